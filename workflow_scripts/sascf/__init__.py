@@ -1,0 +1,28 @@
+"""A factory for audio-deepfake datasets and detectors."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from sascf.errors import SascfError
+
+if TYPE_CHECKING:
+    from sascf.codecs.registry import load_codec
+    from sascf.detection.detector import load_detector
+    from sascf.detection.features import block_features
+
+__all__ = ["SascfError", "block_features", "load_codec", "load_detector"]
+
+# Imported on first use, so that dry runs and `sascf --help` start at once.
+_HOMES = {
+    "block_features": "sascf.detection.features",
+    "load_codec": "sascf.codecs.registry",
+    "load_detector": "sascf.detection.detector",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'sascf' has no attribute '{name}'")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,1 @@
+"""Audio codecs: one module per family, listed in `registry`."""

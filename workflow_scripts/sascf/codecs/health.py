@@ -1,0 +1,25 @@
+"""Telling a working codec from a broken one, by how well it keeps the shape of speech."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sascf.audio import Audio, resample
+from sascf.spectra import mel_filters, stft
+
+PASS_MARK = 0.8  # published outputs of all 15 codecs score above 0.95, and random weights at most 0.5
+_RATE, _SIZE, _HOP, _BANDS, _RANGE_DB = 16000, 1024, 256, 40, 60
+
+
+def similarity(source: Audio, fake: Audio, rate: int) -> float:
+    """The correlation of two log-mel spectrograms, after each band's mean is removed."""
+    a, b = _log_mel(source, rate), _log_mel(fake, rate)
+    return float(np.vdot(a, b) / max(float(np.linalg.norm(a) * np.linalg.norm(b)), 1e-9))
+
+
+def _log_mel(audio: Audio, rate: int) -> NDArray[np.float32]:
+    power = np.abs(stft(resample(audio, rate, _RATE), _SIZE, _HOP)) ** 2 @ mel_filters(_RATE, _SIZE, _BANDS).T
+    decibels = 10 * np.log10(power + 1e-20)
+    decibels = np.maximum(decibels, decibels.max() - _RANGE_DB)
+    return decibels - decibels.mean(axis=0)

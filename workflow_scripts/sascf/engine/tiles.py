@@ -1,0 +1,130 @@
+"""Signals as streams of tiles, each `[time, frequency, channel]` and small enough to stay in cache.
+
+Waveform networks have one frequency bin. A tile may be shared, so only its maker may write to it.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+
+class Signal(NamedTuple):
+    length: int
+    tiles: Iterator[Tensor]
+
+    @classmethod
+    def of(cls, whole: Tensor) -> Signal:
+        return cls(len(whole), iter([whole]))
+
+    def whole(self) -> Tensor:
+        return join(list(self.tiles))
+
+
+def join(tiles: list[Tensor]) -> Tensor:
+    return tiles[0].contiguous() if len(tiles) == 1 else torch.cat(tiles)
+
+
+class Reader:
+    """Reads a stream by rows, whatever its tile sizes, without copying."""
+
+    def __init__(self, tiles: Iterable[Tensor]) -> None:
+        self._tiles = iter(tiles)
+        self._rest: Tensor | None = None
+
+    def take(self, rows: int) -> list[Tensor]:
+        """The next `rows` rows, or fewer at the end."""
+        pieces = []
+        while rows > 0:
+            tile = next(self._tiles, None) if self._rest is None else self._rest
+            if tile is None:
+                break
+            self._rest = None
+            if tile.shape[0] > rows:
+                tile, self._rest = tile[:rows], tile[rows:]
+            pieces.append(tile)
+            rows -= tile.shape[0]
+        return pieces
+
+    def remainder(self) -> Iterator[Tensor]:
+        if self._rest is not None:
+            yield self._rest
+        yield from self._tiles
+
+
+def fork(signal: Signal, count: int) -> list[Signal]:
+    """Copies that can be read at different paces. `itertools.tee` would keep dozens of spent tiles alive."""
+    queues: list[deque[Tensor]] = [deque() for _ in range(count)]
+
+    def branch(own: deque[Tensor]) -> Iterator[Tensor]:
+        while True:
+            if not own:
+                tile = next(signal.tiles, None)
+                if tile is None:
+                    return
+                for queue in queues:
+                    queue.append(tile)
+            yield own.popleft()
+
+    return [Signal(signal.length, branch(queue)) for queue in queues]
+
+
+def cut(signal: Signal, start: int, stop: int) -> Signal:
+    def tiles() -> Iterator[Tensor]:
+        position = 0
+        for tile in signal.tiles:
+            kept = tile[max(start - position, 0) : max(stop - position, 0)]
+            position += tile.shape[0]
+            if kept.shape[0]:
+                yield kept
+
+    return Signal(stop - start, tiles())
+
+
+def zeros_like_rows(tile: Tensor, rows: int) -> Tensor:
+    return tile.new_zeros(rows, *tile.shape[1:])
+
+
+def pad_whole(x: Tensor, before: int, after: int, *, reflect: bool) -> list[Tensor]:
+    """The three pieces of `x` padded along its first axis. An input too short to mirror is first zero-extended."""
+    if not reflect:
+        return [zeros_like_rows(x, before), x, zeros_like_rows(x, after)]
+    extension = zeros_like_rows(x, max(max(before, after) + 1 - len(x), 0))
+    extended = torch.cat([x, extension]) if len(extension) else x
+    tail = torch.cat([extension, extended[-after - 1 : -1].flip(0)])
+    return [extended[1 : before + 1].flip(0), x, tail[:after]]
+
+
+def pad(signal: Signal, before: int, after: int, *, reflect: bool) -> Iterator[Tensor]:
+    """The padded signal. Zeros at the end are left out, since `windows` supplies them."""
+    reach = max(before, after) + 1 if reflect else 1
+    reader = Reader(signal.tiles)
+    edge = join(reader.take(reach))
+    yield pad_whole(edge, before, after, reflect=reflect)[0]
+    yield edge
+    mirror_end = reflect and after > 0
+    for tile in reader.remainder():
+        if mirror_end:
+            edge = tile if tile.shape[0] >= reach else torch.cat([edge[-reach:], tile])
+        yield tile
+    if mirror_end:
+        yield pad_whole(edge[-reach:], before, after, reflect=True)[2]
+
+
+def windows(tiles: Iterable[Tensor], sizes: Iterable[int], overlap: int) -> Iterator[Tensor]:
+    """Contiguous windows of `size + overlap` rows, each starting `size` rows after the last, zero-filled at the end."""
+    reader = Reader(tiles)
+    pieces: list[Tensor] = []
+    for size in sizes:
+        held = sum(piece.shape[0] for piece in pieces)
+        pieces += reader.take(size + overlap - held)
+        missing = size + overlap - sum(piece.shape[0] for piece in pieces)
+        if missing:
+            pieces.append(zeros_like_rows(pieces[0], missing))
+        window = join(pieces)
+        pieces = [window[size:]] if overlap else []
+        yield window
