@@ -58,7 +58,9 @@ def as_mono(audio: ArrayLike, *, name: object = "The audio") -> Audio:
     if array.dtype.kind == "i" and array.itemsize <= 4:
         array = array / np.float32(-np.iinfo(array.dtype).min)
     if array.dtype.kind != "f" or array.ndim not in (1, 2):
-        raise UnusableAudio(name, f"{array.dtype} with shape {array.shape}", "Pass floats, [samples] or [samples, channels].")
+        raise UnusableAudio(
+            name, f"{array.dtype} with shape {array.shape}", "Pass floats, [samples] or [samples, channels]."
+        )
     if array.ndim == 2 and array.shape[1] > max(len(array), 64):
         raise UnusableAudio(name, f"shaped {array.shape}, with more channels than samples", "Pass [samples, channels].")
     array = array.astype(np.float32, copy=False)

@@ -82,7 +82,9 @@ def _transfer_with_retries(url: str, partial: Path, remedy: str) -> None:
             status = None if error.response is None else error.response.status_code
             if failures == ATTEMPTS or status in (401, 403, 404, 410):
                 cause = f"HTTP {status}" if status else "no connection"
-                raise SascfError(f"Could not download {url} ({cause}). On a machine without network, {remedy}") from error
+                raise SascfError(
+                    f"Could not download {url} ({cause}). On a machine without network, {remedy}"
+                ) from error
             time.sleep(FIRST_PAUSE_S * 2 ** (failures - 1))
 
 

@@ -38,7 +38,9 @@ def list_audio(root: Path, suffixes: frozenset[str] = AUDIO_SUFFIXES) -> list[st
         seen.add(real)
         names[:] = sorted(name for name in names if not is_litter(name))
         prefix = "".join(f"{part}/" for part in Path(folder).relative_to(root).parts)
-        found += [prefix + name for name in files if not is_litter(name) and name[name.rfind(".") :].lower() in suffixes]
+        found += [
+            prefix + name for name in files if not is_litter(name) and name[name.rfind(".") :].lower() in suffixes
+        ]
     return sorted(found)
 
 

@@ -50,7 +50,11 @@ def mel_filters(
     else:
         above = _KNEE_MEL + np.log(np.maximum(ends, _KNEE_HZ) / _KNEE_HZ) / _LOG_STEP
         mels = np.linspace(*np.where(ends < _KNEE_HZ, ends * _KNEE_MEL / _KNEE_HZ, above), bands + 2)
-        edges = np.where(mels < _KNEE_MEL, mels * _KNEE_HZ / _KNEE_MEL, _KNEE_HZ * np.exp(_LOG_STEP * (mels - _KNEE_MEL)))
+        edges = np.where(
+            mels < _KNEE_MEL, mels * _KNEE_HZ / _KNEE_MEL, _KNEE_HZ * np.exp(_LOG_STEP * (mels - _KNEE_MEL))
+        )
     hz = np.fft.rfftfreq(size, 1 / rate)
-    triangles = [np.interp(hz, edges[band : band + 3], [0, 2 / (edges[band + 2] - edges[band]), 0]) for band in range(bands)]
+    triangles = [
+        np.interp(hz, edges[band : band + 3], [0, 2 / (edges[band + 2] - edges[band]), 0]) for band in range(bands)
+    ]
     return np.array(triangles, dtype=np.float32)

@@ -25,7 +25,9 @@ class AcademiCodec(NeuralCodec):
         weights = Weights.read(files[0], self.torch_device)
         self.encoder, self.decoder = _encoder(weights.section("encoder")), _decoder(weights.section("generator"))
         stages = [weights.section("quantizer") / name for name in ("quantizer_modules", "quantizer_modules2")]
-        tables = [[(stage / half).tensor("embedding.weight", 1024, _LATENT // 2) for half in (0, 1)] for stage in stages]
+        tables = [
+            [(stage / half).tensor("embedding.weight", 1024, _LATENT // 2) for half in (0, 1)] for stage in stages
+        ]
         self.quantizer = ResidualQuantizer([[Codebook.euclidean(table) for table in halves] for halves in tables])
 
     def input_length(self, samples: int) -> int:

@@ -61,7 +61,9 @@ class Codec(ABC):
         """The audio through the codec: mono, at the same rate and length, and lined up with it."""
         return next(self.resynthesize_many([(as_mono(audio), check_rate(rate))]))
 
-    def resynthesize_many(self, sources: Iterable[tuple[Audio, int]], output_rate: int | None = None) -> Iterator[Audio]:
+    def resynthesize_many(
+        self, sources: Iterable[tuple[Audio, int]], output_rate: int | None = None
+    ) -> Iterator[Audio]:
         """`resynthesize` for a stream of (audio, rate), in order. The next sources are read while the model runs."""
         for group in prefetch(self._prepared_groups(sources, output_rate)):
             outputs = self.transmit([model_input for model_input, *_ in group])

@@ -31,14 +31,18 @@ class Dac(NeuralCodec):
         # B2's tensors would load as B1's, so only the metadata tells them apart.
         rate = checkpoint.section("metadata").section("kwargs").tensors.get("sample_rate", self.sample_rate)
         if rate != self.sample_rate:
-            raise SascfError(f"{files[0]} is the model for {rate} Hz, not {self.spec.name}. Replace it with the right file.")
+            raise SascfError(
+                f"{files[0]} is the model for {rate} Hz, not {self.spec.name}. Replace it with the right file."
+            )
         weights = checkpoint.section("state_dict")
         strides, codebooks = MODELS[self.sample_rate]
         self._hop = int(np.prod(strides))
         self._lost_samples = 8 if 5 in strides else 0  # the stride of 5 is trimmed by one step too many
         self.encoder = _encoder(weights / "encoder.block", strides)
         self.decoder = _decoder(weights / "decoder.model", strides[::-1])
-        self.quantizer = ResidualQuantizer([[_codebook(weights / "quantizer.quantizers" / i)] for i in range(codebooks)])
+        self.quantizer = ResidualQuantizer(
+            [[_codebook(weights / "quantizer.quantizers" / i)] for i in range(codebooks)]
+        )
 
     def input_length(self, samples: int) -> int:
         return samples + self._lost_samples

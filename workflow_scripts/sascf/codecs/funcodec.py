@@ -26,7 +26,9 @@ class FunCodec(NeuralCodec):
         self.decoder = design.decoder.decoder(weights / "decoder.model")
         stored, shape = weights / "quantizer.rq.model", (design.codebook_size, design.encoder.dimension)
         if "layers.0._codebook.embed" in stored:
-            tables = [(stored / "layers" / index).tensor("_codebook.embed", *shape) for index in range(design.codebooks)]
+            tables = [
+                (stored / "layers" / index).tensor("_codebook.embed", *shape) for index in range(design.codebooks)
+            ]
         else:
             tables = list(stored.tensor("embed", design.codebooks, *shape))
         self.quantizer = ResidualQuantizer([[Codebook.euclidean(table)] for table in tables])

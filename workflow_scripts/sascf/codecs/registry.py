@@ -33,7 +33,9 @@ class Spec:
         """Every option's value. Raises ValueError for a name or value that the codec lacks."""
         for name, value in given.items():
             if name not in self.options:
-                raise ValueError(f"{self.name} has no option '{name}'. Its options: {', '.join(self.options) or 'none'}")
+                raise ValueError(
+                    f"{self.name} has no option '{name}'. Its options: {', '.join(self.options) or 'none'}"
+                )
             if value not in self.options[name]:
                 raise ValueError(f"{name} must be one of {', '.join(f'{v:g}' for v in sorted(self.options[name]))}")
         return {name: float(given.get(name, allowed[0])) for name, allowed in self.options.items()}
@@ -78,7 +80,9 @@ _ENCODEC = Remote(
     "https://dl.fbaipublicfiles.com/encodec/v0/encodec_24khz-d7cc33bc.th",
     "d7cc33bcf1aad7f2dad9836f36431530744abeace3ca033005e3290ed4fa47bf",
 )
-_LYRA_FOLDER = "https://raw.githubusercontent.com/google/lyra/47698dadf0010abff6a848e02642f55f806d4842/lyra/model_coeffs"
+_LYRA_FOLDER = (
+    "https://raw.githubusercontent.com/google/lyra/47698dadf0010abff6a848e02642f55f806d4842/lyra/model_coeffs"
+)
 _LYRA = tuple(
     Remote(name, f"{_LYRA_FOLDER}/{name}", digest)
     for name, digest in {

@@ -50,7 +50,9 @@ class Conv(Layer):
 
     def outputs(self, channels: slice) -> Conv:
         """This convolution with only some of its output channels."""
-        return replace(self, weight=self.weight[channels].clone(), bias=None if self.bias is None else self.bias[channels])
+        return replace(
+            self, weight=self.weight[channels].clone(), bias=None if self.bias is None else self.bias[channels]
+        )
 
     def stock(self, x: Tensor) -> Tensor:
         pads: tuple[int, ...] = self.padding.amounts(x.shape[-1], self.stride)
@@ -60,7 +62,9 @@ class Conv(Layer):
             return F.conv2d(x, self.weight, self.bias, strides, 0, (1, self.dilation), self.groups)
         if pads[0] == pads[1] and not self.padding.reflect:
             return F.conv1d(x, self.weight, self.bias, self.stride, pads[0], self.dilation)
-        return F.conv1d(_stock_pad(x, pads, self.padding.reflect), self.weight, self.bias, self.stride, 0, self.dilation)
+        return F.conv1d(
+            _stock_pad(x, pads, self.padding.reflect), self.weight, self.bias, self.stride, 0, self.dilation
+        )
 
     def stream(self, signal: Signal) -> Signal:
         before, after = self.padding.amounts(signal.length, self.stride)
@@ -81,11 +85,9 @@ class Conv(Layer):
         _, bins, channels = first.shape
         row_values = bins * max(channels * self.stride, len(self.weight) // self.bin_stride)
         rows = max(TILE_VALUES * torch.get_num_threads() // row_values, kernel.least_rows // bins, kernel.span)
-        sizes = [size * self.stride for size in _tile_sizes(length, rows, kernel.quantum)]
-        for window in tiles.windows(chain([first], padded), sizes, kernel.span - self.stride):
-            result = kernel(self._pad_bins(window))
-            yield result if result.shape[0] <= length else result[:length]
-            length -= result.shape[0]
+        sizes = [size * self.stride for size in _tile_sizes(length, rows, kernel)]
+        windows = tiles.windows(chain([first], padded), sizes, kernel.span - self.stride)
+        yield from tiles.cut(Signal(length, map(kernel, map(self._pad_bins, windows))), 0, length).tiles
 
     def _pad_bins(self, window: Tensor) -> Tensor:
         padding = self.bin_padding
@@ -95,12 +97,13 @@ class Conv(Layer):
         return torch.cat([piece.transpose(0, 1) for piece in pieces], dim=1)
 
 
-def _tile_sizes(length: int, rows: int, quantum: int) -> list[int]:
+def _tile_sizes(length: int, rows: int, kernel: kernels.Kernel) -> list[int]:
     """Equal tiles of about `rows`, then a last one. oneDNN compiles code per shape, so that one is rounded up."""
-    full = -(-rows // quantum)
-    count, rest = divmod(-(-length // quantum), full)
-    step = max(1 << rest.bit_length() >> 4, 1)
-    return [full * quantum] * count + [-(-rest // step) * step * quantum] * bool(rest)
+    full = -(-rows // kernel.quantum)
+    count, rest = divmod(-(-length // kernel.quantum), full)
+    step = -(-full // 4) if kernel.packs_per_shape else max(1 << rest.bit_length() >> 5, 1)
+    last = min(-(-rest // step) * step, full)
+    return [size * kernel.quantum for size in [full] * count + [last] if size]
 
 
 def _stock_pad(x: Tensor, pads: tuple[int, ...], reflect: bool) -> Tensor:

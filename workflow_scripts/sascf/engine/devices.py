@@ -27,7 +27,9 @@ def choose_device(name: str) -> torch.device:
         raise SascfError(f"'{name}' is not a device. Use auto, cpu, cuda or cuda:N.")
     device = torch.device(name)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise SascfError(f"The device {name} was asked for, but PyTorch sees no such GPU. Set the device to auto or cpu.")
+        raise SascfError(
+            f"The device {name} was asked for, but PyTorch sees no such GPU. Set the device to auto or cpu."
+        )
     return device
 
 
@@ -59,7 +61,9 @@ def fastest_precision(probe: Callable[[str], Sequence[Tensor]]) -> str:
         with tensor_cores(precision != "float32"):
             results[precision] = probe(precision)
     exact = results["float32"]
-    agreeing = (p for p in PRECISIONS if all(snr_db(a, b) >= REQUIRED_DB for a, b in zip(exact, results[p], strict=True)))
+    agreeing = (
+        p for p in PRECISIONS if all(snr_db(a, b) >= REQUIRED_DB for a, b in zip(exact, results[p], strict=True))
+    )
     return next(agreeing, "float32")
 
 
@@ -97,7 +101,9 @@ class Batcher:
             elif failed and workers > 1:
                 workers = 1
             elif failed:
-                raise SascfError("One clip alone does not fit in the GPU's memory. Free the GPU, or set the device to cpu.")
+                raise SascfError(
+                    "One clip alone does not fit in the GPU's memory. Free the GPU, or set the device to cpu."
+                )
         return [results[index] for index in range(len(lengths))]
 
     def _batches(self, lengths: Sequence[int], done: dict[int, Tensor]) -> list[list[int]]:

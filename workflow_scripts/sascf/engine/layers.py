@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
@@ -74,18 +74,17 @@ class Sum(Layer):
 
 def add(first: Signal, *others: Signal) -> Signal:
     """The sum, written into the tiles of `first`."""
+    readers = [Reader(other.tiles) for other in others]
 
-    def tiles() -> Iterator[Tensor]:
-        readers = [Reader(other.tiles) for other in others]
-        for tile in first.tiles:
-            for reader in readers:
-                row = 0
-                for piece in reader.take(tile.shape[0]):
-                    tile[row : row + piece.shape[0]].add_(piece)
-                    row += piece.shape[0]
-            yield tile
+    def total(tile: Tensor) -> Tensor:
+        for reader in readers:
+            row = 0
+            for piece in reader.take(tile.shape[0]):
+                tile[row : row + piece.shape[0]].add_(piece)
+                row += piece.shape[0]
+        return tile
 
-    return Signal(first.length, tiles())
+    return Signal(first.length, map(total, first.tiles))
 
 
 def residual(*layers: Layer) -> Sum:

@@ -68,7 +68,9 @@ class Seanet:
 
     def _add_lstm(self, layers: list[Layer], weights: Weights, width: int, bidirectional: bool) -> None:
         if self.lstm_layers:
-            layers.append(SkipLSTM(weights / len(layers) / "lstm", width, self.lstm_layers, bidirectional=bidirectional))
+            layers.append(
+                SkipLSTM(weights / len(layers) / "lstm", width, self.lstm_layers, bidirectional=bidirectional)
+            )
 
     def _add_blocks(self, layers: list[Layer], weights: Weights, width: int) -> None:
         narrow = width // self.compress

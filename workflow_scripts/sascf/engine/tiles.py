@@ -1,12 +1,16 @@
 """Signals as streams of tiles, each `[time, frequency, channel]` and small enough to stay in cache.
 
 Waveform networks have one frequency bin. A tile may be shared, so only its maker may write to it.
+
+Streams are built from `map` rather than generators. A paused generator keeps its last tiles alive, and over dozens of
+layers those would fill the cache, where otherwise the allocator hands back the same warm buffers.
 """
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import torch
@@ -52,7 +56,7 @@ class Reader:
 
     def remainder(self) -> Iterator[Tensor]:
         if self._rest is not None:
-            yield self._rest
+            yield self.take(len(self._rest)).pop()
         yield from self._tiles
 
 
@@ -61,28 +65,28 @@ def fork(signal: Signal, count: int) -> list[Signal]:
     queues: list[deque[Tensor]] = [deque() for _ in range(count)]
 
     def branch(own: deque[Tensor]) -> Iterator[Tensor]:
-        while True:
-            if not own:
-                tile = next(signal.tiles, None)
-                if tile is None:
-                    return
-                for queue in queues:
-                    queue.append(tile)
+        while own or refill():
             yield own.popleft()
+
+    def refill() -> bool:
+        for tile in islice(signal.tiles, 1):
+            for queue in queues:
+                queue.append(tile)
+            return True
+        return False
 
     return [Signal(signal.length, branch(queue)) for queue in queues]
 
 
 def cut(signal: Signal, start: int, stop: int) -> Signal:
-    def tiles() -> Iterator[Tensor]:
-        position = 0
-        for tile in signal.tiles:
-            kept = tile[max(start - position, 0) : max(stop - position, 0)]
-            position += tile.shape[0]
-            if kept.shape[0]:
-                yield kept
+    position = 0
 
-    return Signal(stop - start, tiles())
+    def kept(tile: Tensor) -> Tensor:
+        nonlocal position
+        first, position = position, position + tile.shape[0]
+        return tile if start <= first and position <= stop else tile[max(start - first, 0) : max(stop - first, 0)]
+
+    return Signal(stop - start, filter(Tensor.numel, map(kept, signal.tiles)))
 
 
 def zeros_like_rows(tile: Tensor, rows: int) -> Tensor:
@@ -103,28 +107,34 @@ def pad(signal: Signal, before: int, after: int, *, reflect: bool) -> Iterator[T
     """The padded signal. Zeros at the end are left out, since `windows` supplies them."""
     reach = max(before, after) + 1 if reflect else 1
     reader = Reader(signal.tiles)
-    edge = join(reader.take(reach))
+    edge = torch.cat(reader.take(reach))
+
+    def remember(tile: Tensor) -> Tensor:
+        nonlocal edge
+        edge = torch.cat([edge[-reach:], tile[-reach:]])
+        return tile
+
     yield pad_whole(edge, before, after, reflect=reflect)[0]
     yield edge
-    mirror_end = reflect and after > 0
-    for tile in reader.remainder():
-        if mirror_end:
-            edge = tile if tile.shape[0] >= reach else torch.cat([edge[-reach:], tile])
-        yield tile
-    if mirror_end:
+    if reflect and after:
+        yield from map(remember, reader.remainder())
         yield pad_whole(edge[-reach:], before, after, reflect=True)[2]
+    else:
+        yield from reader.remainder()
 
 
 def windows(tiles: Iterable[Tensor], sizes: Iterable[int], overlap: int) -> Iterator[Tensor]:
     """Contiguous windows of `size + overlap` rows, each starting `size` rows after the last, zero-filled at the end."""
     reader = Reader(tiles)
-    pieces: list[Tensor] = []
-    for size in sizes:
-        held = sum(piece.shape[0] for piece in pieces)
-        pieces += reader.take(size + overlap - held)
-        missing = size + overlap - sum(piece.shape[0] for piece in pieces)
-        if missing:
+    carried: list[Tensor] = []
+
+    def window(size: int) -> Tensor:
+        pieces = [carried.pop(), *reader.take(size)] if carried else reader.take(size + overlap)
+        if missing := size + overlap - sum(piece.shape[0] for piece in pieces):
             pieces.append(zeros_like_rows(pieces[0], missing))
-        window = join(pieces)
-        pieces = [window[size:]] if overlap else []
-        yield window
+        whole = join(pieces)
+        if overlap:
+            carried.append(whole[size:].clone())
+        return whole
+
+    return map(window, sizes)

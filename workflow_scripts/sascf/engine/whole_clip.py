@@ -40,7 +40,9 @@ class GroupNorm(Layer):
             squares.append(square)
             held.append(tile)
         count = sum(tile.numel() for tile in held) / self._groups
-        mean, power = (torch.stack(part).double().view(len(held), self._groups, -1).sum((0, 2)) / count for part in (sums, squares))
+        mean, power = (
+            torch.stack(part).double().view(len(held), self._groups, -1).sum((0, 2)) / count for part in (sums, squares)
+        )
         gain = self._gain * self._per_channel((power - mean**2).clamp(min=0).add(self._epsilon).rsqrt().float())
         offset = self._offset - gain * self._per_channel(mean.float())
         while held:
@@ -80,7 +82,9 @@ class SkipLSTM(Layer):
         for level in range(self._whole.num_layers):
             passes = [self._one_pass(hidden, level, direction) for direction in self._directions]
             hidden = [torch.cat(parts, dim=1) for parts in zip(*passes, strict=True)]
-        return [Signal.of(h.add_(x.repeat(1, len(self._directions)))[:, None]) for h, x in zip(hidden, inputs, strict=True)]
+        return [
+            Signal.of(h.add_(x.repeat(1, len(self._directions)))[:, None]) for h, x in zip(hidden, inputs, strict=True)
+        ]
 
     def _one_pass(self, clips: list[Tensor], level: int, direction: str) -> list[Tensor]:
         # Each clip is reversed on its own, so the padding always comes last and reaches nothing.
