@@ -1,0 +1,50 @@
+import os
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--device", default="cpu", help="where the models run: cpu or cuda")
+
+
+@pytest.fixture(scope="session")
+def device(request):
+    return request.config.getoption("--device")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """Excerpts of the real corpora, which may not be redistributed."""
+    if not os.environ.get("SASCF_TEST_DATA"):
+        pytest.skip("SASCF_TEST_DATA does not name a folder of real recordings")
+    return Path(os.environ["SASCF_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def shared_tmp(tmp_path_factory, worker_id):
+    """A folder that all the workers of one run see."""
+    base = tmp_path_factory.getbasetemp()
+    return base if worker_id == "master" else base.parent
+
+
+@pytest.fixture(scope="session")
+def standins(shared_tmp):
+    """`standins("E", "B1")` is a weights folder that holds those reference cases. Treat it as read-only."""
+    from tests.reference import standin
+
+    folder = Path(os.environ.get("SASCF_TEST_WEIGHTS", shared_tmp / "weights"))
+
+    def provide(*cases):
+        for case in cases:
+            with FileLock(shared_tmp / f"{case}.lock"):
+                if not (folder / case).exists():
+                    standin.write(case, folder)
+        return folder
+
+    return provide

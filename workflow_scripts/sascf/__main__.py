@@ -1,0 +1,5 @@
+import sys
+
+from sascf.commands.cli import main
+
+sys.exit(main())

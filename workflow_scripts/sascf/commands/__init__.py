@@ -1,0 +1,1 @@
+"""One thin module per command line, and under `jobs` one function per rule."""

@@ -1,0 +1,1 @@
+"""Features, classifiers, metrics and live scoring."""
