@@ -1,0 +1,1 @@
+"""Corpora of speech and scenes, each turned into one table of recordings."""

@@ -1,0 +1,51 @@
+"""What a corpus holds, judged by names alone."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from sascf.errors import SascfError
+from sascf.files import digest_of, subfolders
+
+_DEEPEST_ROOT = 3
+
+
+class Entry(NamedTuple):
+    file: str  # relative to the root
+    group: str  # the speaker or the scene
+    location: str = ""
+
+
+@dataclass
+class Listing:
+    root: Path
+    entries: list[Entry] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)  # by reason
+
+    def fingerprint(self) -> str:
+        """Names, labels and sizes. Moving or copying a corpus does not change it."""
+        return digest_of([(*entry, _size(self.root / entry.file)) for entry in self.entries])
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:  # a broken link, which the scan reports
+        return 0
+
+
+def find_marker(path: Path, names: tuple[str, ...]) -> Path | None:
+    """The nearest folder with one of these names, at or below `path`. Earlier names win within one parent."""
+    level = [path]
+    for _ in range(_DEEPEST_ROOT + 1):
+        found = [folder for name in reversed(names) for folder in level if folder.name.lower() == name]
+        markers = list({folder.parent: folder for folder in found}.values())
+        if len(markers) > 1:
+            raise SascfError(f"{path} holds several corpora ({markers[0].parent}, {markers[1].parent}). Name one of them.")
+        if markers:
+            return markers[0]
+        level = [child for folder in level for child in subfolders(folder)]
+    return None

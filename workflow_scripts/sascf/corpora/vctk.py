@@ -1,0 +1,43 @@
+"""VCTK, releases 0.80 and 0.92."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from sascf.corpora.listing import Entry, Listing, find_marker
+from sascf.download import Remote
+from sascf.errors import SascfError
+from sascf.files import list_audio
+
+CREDIT = "CSTR VCTK Corpus: C. Veaux, J. Yamagishi and K. MacDonald, University of Edinburgh"
+LICENCE = "CC BY 4.0 (release 0.92) or ODC-By 1.0 (release 0.80)"
+ARCHIVES = (
+    Remote(
+        "VCTK-Corpus-0.92.zip",
+        "https://datashare.ed.ac.uk/bitstream/handle/10283/3443/VCTK-Corpus-0.92.zip",
+        "f96258be9fdc2cbff6559541aae7ea4f59df3fcaf5cf963aae5ca647357e359c",
+    ),
+)
+DOWNLOAD_GB = 24  # the archive and its content together
+
+
+def list_vctk(path: Path, microphone: str) -> Listing:
+    """Speakers come from folder names: the speaker table lacks p280, and s5 is no `p` number."""
+    audio = find_marker(path, ("wav48_silence_trimmed", "wav48"))
+    if audio is None:
+        raise SascfError(f"{path} has no wav48 or wav48_silence_trimmed folder. Correct the path, or use corpus: folder.")
+    listing = Listing(audio.parent)
+    takes: dict[str, Entry] = {}
+    for file in list_audio(audio):
+        speaker, nested, _ = file.partition("/")
+        if not nested:
+            listing.skipped["outside a speaker's folder"] += 1
+            continue
+        # Both microphones heard the same take. p280 and p315 have only the first.
+        stem = file.rpartition(".")[0].lower()
+        take = re.sub(r"_mic[12]$", "", stem)
+        if take not in takes or stem.endswith(microphone):
+            takes[take] = Entry(f"{audio.name}/{file}", speaker)
+    listing.entries = sorted(takes.values())
+    return listing

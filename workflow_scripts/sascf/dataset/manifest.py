@@ -1,0 +1,62 @@
+"""The manifests beside the card, one per task. They list the shards that belong to the dataset."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sascf.errors import SascfError
+from sascf.files import read_json
+
+FORMAT = 1
+TASKS = ("codec", "rvc")
+Manifest = dict[str, Any]
+
+
+class Entry(NamedTuple):
+    path: Path
+    condition: str
+    codec: str
+    split: str
+    rows: int
+    digest: str
+
+
+def manifest_file(dataset: Path, task: str) -> Path:
+    return dataset / f"manifest-{task}.json"
+
+
+def read_manifests(dataset: Path) -> dict[str, Manifest]:
+    """Those that exist, by task."""
+    manifests = {}
+    for task in TASKS:
+        if (path := manifest_file(dataset, task)).exists():
+            try:
+                manifests[task] = read_json(path)
+                version = int(manifests[task]["format"])
+            except (ValueError, KeyError, TypeError) as error:
+                raise SascfError(f"{path} is damaged. Delete it, and run the workflow again.") from error
+            if version > FORMAT:
+                raise SascfError(f"{path} has format {version}, from a newer sascf. Upgrade sascf to read it.")
+    return manifests
+
+
+def require_manifests(dataset: Path) -> dict[str, Manifest]:
+    if not (manifests := read_manifests(dataset)):
+        raise SascfError(
+            f"{dataset} is not a finished dataset: it has no manifest. Name the dataset folder of a build's results, "
+            "or run the workflow to its end."
+        )
+    return manifests
+
+
+def entries_of(dataset: Path, manifest: Manifest) -> list[Entry]:
+    entries = []
+    for file, shard in manifest["shards"].items():
+        condition, codec, name = file.split("/")
+        entries.append(Entry(dataset / file, condition, codec, name.partition("-")[0], shard["rows"], shard["digest"]))
+    return entries
+
+
+def listed_shards(dataset: Path) -> list[Entry]:
+    return [entry for manifest in require_manifests(dataset).values() for entry in entries_of(dataset, manifest)]
