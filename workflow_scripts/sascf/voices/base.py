@@ -1,0 +1,96 @@
+"""What both converters share. A source is analysed once, and any number of voices convert from the analysis."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from sascf.audio import Audio
+from sascf.voices.catalogue import ConversionSettings
+
+RATE = 16_000
+HOP = 160  # pitch comes in frames of 10 ms
+
+Floats = NDArray[np.float32]
+Analysis = Mapping[str, NDArray[Any]]  # always with `pitch_hz` (0 where unvoiced) and `samples`
+
+_CUTOFF_HZ, _ORDER = 48, 5
+_EDGE_SAMPLES = 3 * (_ORDER + 1)
+_RINGING_SAMPLES = RATE // 4
+
+
+class Analyser(Protocol):
+    def analyse(self, audio: Audio) -> dict[str, NDArray[Any]]:
+        """All that any voice needs to know about a 16 kHz source. The high-pass is applied here."""
+
+
+class Converter(ABC):
+    device = "cpu"
+    precision = "float32"
+
+    def __init__(self, settings: ConversionSettings, target_median_hz: float | None) -> None:
+        self.settings, self.target_median_hz = settings, target_median_hz
+
+    @abstractmethod
+    def convert(self, analysis: Analysis, source_median_hz: float | None, seed: int) -> Audio:
+        """16 kHz audio that has the source's length and lines up with it."""
+
+    def pitch_ratio(self, source_median_hz: float | None) -> float:
+        if self.settings.semitones != "auto":
+            return 2 ** (self.settings.semitones / 12)
+        return self.target_median_hz / source_median_hz if self.target_median_hz and source_median_hz else 1.0
+
+
+def median_pitch_hz(analyses: Iterable[Analysis]) -> float | None:
+    """The median over all voiced frames, if there are any."""
+    pitch_hz = np.concatenate([np.zeros(0), *(analysis["pitch_hz"] for analysis in analyses)])
+    return float(np.median(pitch_hz[pitch_hz > 0])) if pitch_hz.any() else None
+
+
+def high_pass(audio: Audio) -> Audio:
+    """RVC's Butterworth filter for 16 kHz audio, run forwards and backwards.
+
+    It equals `scipy.signal.filtfilt`, edges included. Importing that module would take longer than a small job's work.
+    """
+    if not len(audio):
+        return audio
+    signal = np.pad(audio.astype(np.float64), _EDGE_SAMPLES, "reflect", reflect_type="odd")
+    size = fft.next_fast_len(len(signal) + _RINGING_SAMPLES, real=True)
+    for _ in range(2):  # each pass starts as if the first sample had always been there
+        signal = fft.irfft(fft.rfft(signal - signal[0], size) * _butterworth(size), size)[: len(signal)][::-1]
+    return signal[_EDGE_SAMPLES:-_EDGE_SAMPLES].astype(np.float32)
+
+
+@lru_cache(maxsize=1)
+def _butterworth(size: int) -> NDArray[np.complex128]:
+    s = 1j * np.tan(np.pi * fft.rfftfreq(size)) / np.tan(np.pi * _CUTOFF_HZ / RATE)
+    poles = np.exp(1j * np.pi * (2 * np.arange(_ORDER) + _ORDER + 1) / (2 * _ORDER))
+    return np.prod(s / (s - poles[:, None]), axis=0)
+
+
+def centred_frames(audio: Audio, size: int) -> Floats:
+    """`[len(audio) // HOP + 1, size]`, zero-padded at the ends."""
+    return np.lib.stride_tricks.sliding_window_view(np.pad(audio, size // 2), size)[::HOP]
+
+
+def nearest(queries: Floats, vectors: Floats, count: int) -> tuple[NDArray[np.intp], Floats]:
+    """For each query, the rows of up to `count` nearest vectors, nearest first, and their squared distances."""
+    count = min(count, len(vectors))
+    scores = np.einsum("ij,ij->i", vectors, vectors) - 2 * queries @ vectors.T
+    rows = np.argpartition(scores, count - 1, axis=1)[:, :count]
+    squared = np.square(vectors[rows] - queries[:, None]).sum(2)  # again, since `scores` cancels for close pairs
+    order = np.argsort(squared, axis=1, kind="stable")
+    return np.take_along_axis(rows, order, 1), np.take_along_axis(squared, order, 1)
+
+
+def weighted_mean(neighbours: Floats, distances: Floats) -> Floats:
+    """`[queries, count, width]`, nearest first, averaged with weights 1/d². An exact match takes all the weight."""
+    distances = np.maximum(distances, np.float32(1e-12))
+    weights = np.square(distances[:, :1] / distances)
+    return np.einsum("qn,qnw->qw", weights / weights.sum(1, keepdims=True), neighbours)
