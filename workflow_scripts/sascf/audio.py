@@ -13,6 +13,7 @@ import soundfile
 from numpy.typing import ArrayLike, NDArray
 
 from sascf.errors import SascfError
+from sascf.files import atomic
 
 Audio = NDArray[np.float32]
 Pcm = NDArray[np.int16]
@@ -139,3 +140,16 @@ def encode_flac(pcm: Pcm, rate: int) -> bytes:
 
 def decode(data: bytes | IO[bytes]) -> tuple[Audio, int]:
     return soundfile.read(io.BytesIO(data) if isinstance(data, bytes) else data, dtype="float32")
+
+
+def write(path: Path, audio: Audio, rate: int) -> int:
+    """A 16-bit FLAC file, or a float WAV file, by the extension. Returns how many samples had to be clipped."""
+    pcm, clipped = to_pcm(audio)
+    with atomic(path) as partial:
+        if path.suffix.lower() == ".flac":
+            partial.write_bytes(encode_flac(pcm, rate))
+            return clipped
+        buffer = io.BytesIO()
+        soundfile.write(buffer, audio, rate, format="WAV", subtype="FLOAT")
+        partial.write_bytes(buffer.getbuffer())
+        return 0

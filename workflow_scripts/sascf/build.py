@@ -7,11 +7,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sascf.codecs.registry import CODECS
-from sascf.conditions import CONDITIONS, REAL, SPLITS
+from sascf.conditions import CONDITIONS, NEVER_TRAINED, REAL, SPLITS
 from sascf.config import Config, Corpus
+from sascf.detection.catalog import AUGMENTED
+from sascf.errors import SascfError
+from sascf.manifest import manifest_file
 from sascf.shares import share_out
 
 SETTINGS_VARIABLE = "SASCF_SETTINGS"  # carries the config to jobs, so that no user's text meets a shell
+RVC_ROW_S = 10
+_SLOW_NODE = 4
 
 
 class Shard(NamedTuple):
@@ -48,6 +53,10 @@ class Build:
         self.work = self.results / "work"
         self.logs = self.results / "logs"
         self.timings = self.results / "timings"
+        self.errors = self.logs / "errors"
+        self.report = self.results / "report.html"
+        self.cast = self.work / "rvc" / "cast.json"
+        self.rvc_seconds = min(config.mix.seconds, RVC_ROW_S)
         self.tasks = ("codec", "rvc") if config.rvc.enabled else ("codec",)
         self.rvc_role = "rvc_speech" if config.rvc.speech else "speech"
         self.rvc_source_count = max(config.rvc.target_count, len(SPLITS))
@@ -56,6 +65,21 @@ class Build:
     def codecs(self) -> tuple[str, ...]:
         """Those that some condition uses."""
         return self.config.codecs if any(CONDITIONS[name].coded for name in self.config.conditions) else ()
+
+    @cached_property
+    def studied_tasks(self) -> tuple[str, ...]:
+        """Those with genuine and fake speech to train on."""
+        labels = {CONDITIONS[name].label for name in self.config.conditions if name not in NEVER_TRAINED}
+        return tuple(task for task in self.tasks if task == "rvc" or len(labels) == 2)
+
+    def require_rvc(self) -> None:
+        if not self.config.rvc.enabled:
+            raise SascfError("The rvc target was asked for, but rvc.enabled is false. Set it to true.")
+
+    def roles(self, task: str) -> tuple[str, ...]:
+        if task == "rvc":
+            return (self.rvc_role, "scenes") if self.config.rvc.mix_scenes else (self.rvc_role,)
+        return ("speech", "scenes")
 
     def split_sizes(self, task: str) -> dict[str, int]:
         """Clips per condition and codec. RVC's follow its speakers, so that every pair gets the same share."""
@@ -79,6 +103,15 @@ class Build:
         names = self.shard_names(task)
         return [Shard(*group, name) for group in groups for name in names]
 
+    def shard_minutes(self, cost: float) -> float:
+        """A time limit for a job that takes `cost` seconds per second of a shard's audio, with room for slow nodes."""
+        clips = min(self.config.shard_size, max(self.config.clips, self.config.rvc.clips))
+        return 10 + _SLOW_NODE * cost * clips * self.config.mix.seconds / 60
+
+    @property
+    def rvc_minutes(self) -> float:
+        return 10 + _SLOW_NODE * self.config.rvc.clips * self.rvc_seconds / self.config.rvc.target_count / 60
+
     def shard_file(self, shard: Shard) -> Path:
         return self.dataset / shard.file
 
@@ -89,7 +122,7 @@ class Build:
         return self.results / "rvc_plan.csv" if task == "rvc" else self.plan
 
     def manifest(self, task: str) -> Path:
-        return self.dataset / f"manifest-{task}.json"
+        return manifest_file(self.dataset, task)
 
     def corpus(self, role: str) -> Corpus:
         """A role is `speech`, `scenes` or `rvc_speech`."""
@@ -138,8 +171,48 @@ class Build:
         codecs = dict.fromkeys(condition.genuine, REAL) | dict.fromkeys(condition.coded, shard.codec)
         return {part: self.pass_files(codec, part, shard.name) for part, codec in codecs.items()}
 
+    def genuine_inputs(self, part: str, name: str) -> list[Path]:
+        """What a codec pass reads beside the corpus."""
+        parts = ("speech", "scenes") if part == "mixture" else ()
+        return [file for each in parts for file in self.pass_files(REAL, each, name)]
+
     def analysis_file(self, source: int | str) -> Path:
         return self.work / "rvc" / f"analysis-{source}.zip"
 
     def conversion_file(self, target: int | str) -> Path:
         return self.work / "rvc" / f"conversion-{target}.zip"
+
+    def rvc_parts_of(self, codec: str) -> list[Path]:
+        if codec == REAL:
+            return [self.analysis_file(source) for source in range(self.rvc_source_count)]
+        return [self.conversion_file(target) for target in range(self.config.rvc.target_count)]
+
+    def feature_file(self, feature_set: str, shard: Shard) -> Path:
+        return self.results / "features" / feature_set / shard.file
+
+    def feature_files(self, feature_set: str, task: str) -> list[Path]:
+        """Features of degraded audio are only ever trained on."""
+        shards = self.shards(task)
+        if feature_set.endswith(AUGMENTED):
+            shards = [shard for shard in shards if shard.split != "test" and shard.condition not in NEVER_TRAINED]
+        return [self.feature_file(feature_set, shard) for shard in shards]
+
+    def sampled_files(self, feature_set: str, task: str) -> list[Path]:
+        tables = [name for name in self.config.detection.feature_tables if name.startswith(feature_set)]
+        return [file for name in tables for file in self.feature_files(name, task)]
+
+    def sample_file(self, task: str, feature_set: str) -> Path:
+        return self.work / "study" / task / f"{feature_set}.zip"
+
+    def trial_file(self, task: str, feature_set: str, model: str) -> Path:
+        return self.work / "study" / task / f"{feature_set}-{model}.json"
+
+    def trial_files(self, task: str) -> list[Path]:
+        return [self.trial_file(task, *entrant) for entrant in self.config.detection.entrants]
+
+    def detectors(self, task: str) -> Path:
+        return self.results / "detectors" / task
+
+    def detector_files(self, task: str) -> list[Path]:
+        names = ("leaderboard.csv", "correlation.csv", "best.detector", "summary.json")
+        return [self.detectors(task) / name for name in names]

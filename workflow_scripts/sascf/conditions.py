@@ -24,6 +24,7 @@ CONDITIONS = {
     "m_f": Condition("X(mix(s, e))", SPOOF, ("mixture",), ()),
     "env_fake": Condition("X(e)", SPOOF, ("scenes",), ()),
 }
+NEVER_TRAINED = ("m_f", "env_fake")  # the first is the unseen condition, and the second holds no speech
 
 
 def condition_name(name: str) -> str:

@@ -16,6 +16,7 @@ AUDIO_SUFFIXES = frozenset(
     ".8svx .aif .aifc .aiff .au .avr .bwf .caf .flac .htk .ircam .mp2 .mp3 .nist .oga .ogg .opus .paf .pvf .rf64 .sds "
     ".sf .snd .sph .svx .voc .w64 .wav .wave .wve .xi".split()
 )
+PARTIAL_SUFFIX = ".partial"
 
 
 def is_litter(name: str) -> bool:
@@ -62,14 +63,15 @@ def digest_of(*values: object) -> str:
 def atomic(path: Path) -> Iterator[Path]:
     """A hidden path to write to, which becomes `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{os.urandom(6).hex()}{PARTIAL_SUFFIX}")  # a killed run's job may still be writing
     try:
         yield partial
         with partial.open("rb+") as file:
             os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
-        error.filename = error.filename or str(path)  # a full disk names no file
+        if error.filename in (None, str(partial)):  # a full disk names no file
+            error.filename = str(path)
         raise
     finally:
         partial.unlink(missing_ok=True)

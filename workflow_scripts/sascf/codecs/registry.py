@@ -27,6 +27,7 @@ class Spec:
     options: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # allowed values, the default first
     longest_s: float = LONGEST_S
     uses_engine: bool = True
+    cost: float = 0.3  # roughly, seconds of one core per second of audio: for jobs' time limits
     version: int = 1  # raise it when this codec's output changes
 
     def settings(self, given: Mapping[str, float]) -> dict[str, float]:
@@ -47,7 +48,7 @@ def _hub(repository: str, path: str, digest: str | None = None, revision: str = 
 
 def _dac(khz: float, release: str, file: str, digest: str) -> Spec:
     url = f"https://github.com/descriptinc/descript-audio-codec/releases/download/{release}/{file}"
-    return Spec(f"DAC {khz:g} kHz", round(khz * 1000), "dac:Dac", "MIT", (Remote(file, url, digest),))
+    return Spec(f"DAC {khz:g} kHz", round(khz * 1000), "dac:Dac", "MIT", (Remote(file, url, digest),), cost=khz / 40)
 
 
 def _academicodec(rate: int, model: str) -> Spec:

@@ -39,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return report_errors(lambda: arguments.run(arguments))
 
 
-def report_errors(action: Callable[[], int | None]) -> int:
+def report_errors(action: Callable[[], int | None], also: Callable[[str], None] | None = None) -> int:
     """The exit status of `action`. Faults that are not bugs become one line, with no traceback."""
     try:
         return action() or 0
@@ -54,4 +54,6 @@ def report_errors(action: Callable[[], int | None]) -> int:
     except KeyboardInterrupt:
         return 130
     print(f"Error: {message}", file=sys.stderr)
+    if also:
+        also(message)
     return 1

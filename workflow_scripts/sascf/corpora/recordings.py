@@ -48,7 +48,7 @@ class Table(NamedTuple):
     @classmethod
     def load(cls, path: Path) -> Table:
         stored = read_json(path)
-        return cls(stored["fingerprint"], [Recording(*row) for row in stored["recordings"]], stored["unusable"])
+        return cls(**stored | {"recordings": [Recording(*row) for row in stored["recordings"]]})
 
 
 def scan(listing: Listing, threads: int) -> Table:

@@ -27,8 +27,8 @@ COLUMNS = {
 Row = dict[str, Any]
 
 
-def row_key(seed: int, condition: str, codec: str, number: int) -> str:
-    return f"SAS_{digest_of(seed, condition, codec, number)[:16]}"
+def row_key(seed: int, condition: str, codec: str, number: int, target: str = "") -> str:
+    return f"SAS_{digest_of(seed, condition, codec, number, target)[:16]}"
 
 
 def schema_of(rate: int, condition: str) -> pa.Schema:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from sascf.detection.catalog import AUGMENTED, Channel
 from sascf.section import Section, lower_case, split_names
 
 Classifier = Literal[
     "xgboost", "random_forest", "lightgbm", "catboost", "svm", "sgd", "logistic_regression", "ridge", "knn"
 ]
-CLASSIFIERS: tuple[str, ...] = get_args(Classifier)
 
 
 def _as_list(value: Any) -> Any:
@@ -65,7 +65,7 @@ class CatBoost(Search):
 class Svm(Search):
     max_rows: Rows = 20_000
     C: Amounts = (10, 1, 100)
-    gamma: Amounts = (0.03, 0.01, 0.1)
+    gamma: Amounts = (1, 0.3, 3)
 
 
 class Sgd(Search):
@@ -73,7 +73,7 @@ class Sgd(Search):
 
 
 class LogisticRegression(Search):
-    C: Amounts = (1, 0.01, 100)
+    C: Amounts = (0.03, 1, 100)
 
 
 class Ridge(Search):
@@ -97,16 +97,36 @@ class Searches(Section):
     knn: Knn = Knn()
 
 
+_NAMES = (BeforeValidator(split_names), AfterValidator(lambda names: tuple(dict.fromkeys(names))))
+Models = Annotated[tuple[Annotated[Classifier, BeforeValidator(lower_case)], ...], *_NAMES]
+
+
 class DetectionSettings(Section):
-    models: Annotated[
-        tuple[Annotated[Classifier, BeforeValidator(lower_case)], ...],
-        BeforeValidator(split_names),
-        AfterValidator(lambda names: tuple(dict.fromkeys(names))),
-        Field(min_length=1),
-    ] = get_args(Classifier)
+    models: Annotated[Models, Field(min_length=1)] = get_args(Classifier)
+    fine_models: Models = ("logistic_regression",)
+    augment: Annotated[tuple[Annotated[Channel, BeforeValidator(lower_case)], ...], *_NAMES] = ()
     folds: int = Field(10, ge=2, le=10)
     trials: int = Field(2, ge=1, le=1000)
     search_folds: int = Field(3, ge=1, le=10)
     max_blocks: int = Field(1_500_000, ge=1000)
     resamples: int = Field(1000, ge=100, le=100_000)
     search: Searches = Searches()
+
+    @model_validator(mode="after")
+    def _augments_something(self) -> Self:
+        if self.augment and not self.fine_models:
+            raise ValueError("augment applies to fine_models, which is empty. Name one, or empty augment")
+        return self
+
+    @property
+    def entrants(self) -> list[tuple[str, str]]:
+        """The leaderboard's rows, as feature set and classifier."""
+        return [*(("study", name) for name in self.models), *(("fine", name) for name in self.fine_models)]
+
+    @property
+    def feature_sets(self) -> tuple[str, ...]:
+        return ("study", "fine") if self.fine_models else ("study",)
+
+    @property
+    def feature_tables(self) -> tuple[str, ...]:
+        return (*self.feature_sets, f"fine{AUGMENTED}") if self.augment else self.feature_sets

@@ -18,6 +18,7 @@ from sascf.download import Remote
 from sascf.errors import SascfError
 from sascf.files import is_litter
 from sascf.section import Section, lower_case
+from sascf.shares import shuffled
 
 _HUB = "https://huggingface.co/lj1995/VoiceConversionWebUI/resolve/e6d0c1a17da07c33557852f9dfa2bd44cc75737d"
 SHARED_FOLDER = "RVC"
@@ -110,6 +111,17 @@ def find_voices(folder: Path) -> dict[str, VoiceFiles]:
     if not voices:
         raise SascfError(f"{folder} holds no voice. Put a NAME.pth, NAME.zip or folder NAME there for each speaker.")
     return dict(sorted(voices.items()))
+
+
+def choose_voices(folder: Path, targets: int | Sequence[str], seed: int) -> list[VoiceFiles]:
+    """The named voices, or a seeded choice of so many."""
+    voices = find_voices(folder)
+    if isinstance(targets, int) and targets > len(voices):
+        raise SascfError(f"rvc.targets is {targets}, but {folder} holds {len(voices)} voices. Lower it, or add voices.")
+    names = shuffled(voices, seed, "voices")[:targets] if isinstance(targets, int) else targets
+    if absent := [name for name in names if name not in voices]:
+        raise SascfError(f"rvc.targets: {folder} has no voice {absent[0]}. Choose from {', '.join(voices)}.")
+    return [voices[name] for name in sorted(names)]
 
 
 def locate_voice(path: Path) -> VoiceFiles:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from sascf.errors import SascfError
-from sascf.files import read_json
+from sascf.files import is_litter, read_json
 
 FORMAT = 1
 TASKS = ("codec", "rvc")
+SETTINGS_FILE = "settings.yaml"  # beside the dataset, not in it: it holds local paths
 Manifest = dict[str, Any]
 
 
@@ -60,3 +62,16 @@ def entries_of(dataset: Path, manifest: Manifest) -> list[Entry]:
 
 def listed_shards(dataset: Path) -> list[Entry]:
     return [entry for manifest in require_manifests(dataset).values() for entry in entries_of(dataset, manifest)]
+
+
+def shards_on_disk(dataset: Path, task: str) -> list[str]:
+    """Every Parquet file in a task's folders, whether a manifest lists it or not."""
+    files = (path.relative_to(dataset) for path in dataset.glob("*/*/*.parquet") if not is_litter(path.name))
+    return sorted(file.as_posix() for file in files if (file.parts[0] == "rvc") == (task == "rvc"))
+
+
+def dataset_lock(work: Path) -> AbstractContextManager[object]:
+    """Both tasks' jobs write the one card."""
+    from filelock import FileLock
+
+    return FileLock(work / "card.lock")

@@ -6,8 +6,10 @@ import io
 import json
 import shlex
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -25,7 +27,7 @@ def write_store(path: Path, arrays: Iterable[tuple[str, NDArray[Any]]], origin: 
     """`origin` says what made the arrays. Entries carry no time, so equal content gives equal bytes."""
     with atomic(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         for name, array in arrays:
-            with archive.open(zipfile.ZipInfo(f"{quote(name)}.npy"), "w") as entry:
+            with archive.open(zipfile.ZipInfo(f"{quote(name)}.npy"), "w", force_zip64=True) as entry:
                 np.save(entry, array, allow_pickle=False)
         archive.writestr(zipfile.ZipInfo(_ORIGIN), json.dumps(origin))
 
@@ -52,8 +54,16 @@ class Store(ExitStack):
             raise SascfError(f"No stored pass holds {name}. If the plan was edited, add: --forcerun plan")
         return np.load(io.BytesIO(_read(*self._homes[name])), allow_pickle=False)
 
-    def names(self) -> list[str]:
-        return list(self._homes)
+    def group(self, folder: str) -> dict[str, NDArray[Any]]:
+        """The arrays named `<folder>/<name>`, by name."""
+        return {name: self[f"{folder}/{name}"] for name in self._folders[folder]}
+
+    @cached_property
+    def _folders(self) -> dict[str, list[str]]:
+        folders = defaultdict(list)
+        for folder, _, name in (path.rpartition("/") for path in self._homes):
+            folders[folder].append(name)
+        return folders
 
 
 def _read(archive: zipfile.ZipFile, entry: str) -> bytes:

@@ -1,0 +1,14 @@
+# The full SAS-CF build: 1.15 million clips. Give speech and scenes a path to use copies that you already have.
+speech: {corpus: vctk}
+scenes: {corpus: tau}
+clips: 15109
+codecs: [A, B1, B2, B3, C, D1, D2, D3, E, F1, F2, F3, F4, F5, F6]
+rvc: {targets: 10, clips: 900}
+detection:
+  fine_models: [logistic_regression, lightgbm]
+  trials: 9
+  search:
+    xgboost: {n_estimators: [400]}
+    random_forest: {n_estimators: [200]}
+    lightgbm: {n_estimators: [400]}
+    catboost: {iterations: [500], depth: [6, 4, 8]}

@@ -1,0 +1,53 @@
+"""Finding GPUs and sharing them out between jobs, without importing torch."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import cycle
+from pathlib import Path
+
+_VISIBLE = "CUDA_VISIBLE_DEVICES"
+
+
+def visible_gpus() -> list[str]:
+    if _VISIBLE in os.environ:
+        return [card for card in os.environ[_VISIBLE].split(",") if card.strip() not in ("", "-1", "NoDevFiles")]
+    if "SLURM_JOB_ID" in os.environ or not shutil.which("nvidia-smi"):  # Slurm names the cards that it grants
+        return []
+    query = subprocess.run(["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"], capture_output=True, text=True)
+    return [] if query.returncode else query.stdout.split()
+
+
+def gpu_count(device: str) -> int:
+    """How many jobs may run at once on this host's GPUs. It is 0 for a CPU build."""
+    if device in ("auto", "cuda"):
+        return max(len(visible_gpus()), device == "cuda")
+    return int(device != "cpu")
+
+
+@contextmanager
+def claimed_device(device: str, locks: Path) -> Iterator[str]:
+    """The device for one job. Of several cards it sees one that no other job has. Enter this before using torch."""
+    cards = visible_gpus() if device in ("auto", "cuda") else []
+    if len(cards) < 2:
+        yield "cpu" if device == "auto" and not cards else device
+        return
+    from filelock import FileLock, Timeout
+
+    locks.mkdir(parents=True, exist_ok=True)
+    for card in cycle(cards):
+        try:
+            claim = FileLock(locks / f"{socket.gethostname()}-{card.replace('/', '_')}.lock").acquire(blocking=False)
+        except Timeout:
+            time.sleep(0.1)
+            continue
+        with claim:
+            os.environ[_VISIBLE] = card
+            yield device
+        return
