@@ -48,3 +48,13 @@ def standins(shared_tmp):
         return folder
 
     return provide
+
+
+@pytest.fixture(scope="session")
+def rvc_weights(standins, tmp_path_factory):
+    """A weights folder with RVC's shared models."""
+    source, folder = standins("rmvpe", "rvc-pipeline"), tmp_path_factory.mktemp("rvc")
+    (folder / "RVC").mkdir()
+    (folder / "RVC/rmvpe.pt").symlink_to(source / "rmvpe/rmvpe.pt")
+    (folder / "RVC/hubert_base").symlink_to(source / "rvc-pipeline/hubert_base")
+    return folder

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import math
 import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
@@ -46,11 +47,22 @@ def read(path: Path, *, longest_s: float) -> tuple[Audio, int]:
     with open_audio(path) as file:
         if file.frames > longest_s * file.samplerate:
             raise UnusableAudio(path, f"longer than the limit of {longest_s:g} s", "Cut it into shorter files.")
-        try:
-            channels = file.read(file.frames, dtype="float32", always_2d=True)
-        except soundfile.SoundFileError as error:
-            raise unreadable(path, error) from error
-        return as_mono(channels, name=path), file.samplerate
+        if not len(audio := read_frames(file, path, file.frames)):
+            raise UnusableAudio(path, "empty")
+        return audio, file.samplerate
+
+
+def chunks(file: soundfile.SoundFile, name: object, frames: int = 1 << 18) -> Iterator[Audio]:
+    """The rest of an open file, a little at a time."""
+    while len(chunk := read_frames(file, name, frames)):
+        yield chunk
+
+
+def read_frames(file: soundfile.SoundFile, name: object, frames: int) -> Audio:
+    try:
+        return as_mono(file.read(frames, dtype="float32", always_2d=True), name=name)
+    except soundfile.SoundFileError as error:
+        raise unreadable(name, error) from error
 
 
 def as_mono(audio: ArrayLike, *, name: object = "The audio") -> Audio:
@@ -142,14 +154,15 @@ def decode(data: bytes | IO[bytes]) -> tuple[Audio, int]:
     return soundfile.read(io.BytesIO(data) if isinstance(data, bytes) else data, dtype="float32")
 
 
-def write(path: Path, audio: Audio, rate: int) -> int:
-    """A 16-bit FLAC file, or a float WAV file, by the extension. Returns how many samples had to be clipped."""
-    pcm, clipped = to_pcm(audio)
-    with atomic(path) as partial:
-        if path.suffix.lower() == ".flac":
-            partial.write_bytes(encode_flac(pcm, rate))
-            return clipped
-        buffer = io.BytesIO()
-        soundfile.write(buffer, audio, rate, format="WAV", subtype="FLOAT")
-        partial.write_bytes(buffer.getbuffer())
-        return 0
+def write(path: Path, parts: Iterable[Audio], rate: int) -> int:
+    """A 16-bit FLAC or WAV file, by the extension. Returns how many samples had to be clipped."""
+    clipped = 0
+    try:
+        with atomic(path) as partial, soundfile.SoundFile(os.fsencode(partial), "w", rate, 1, "PCM_16", format=path.suffix[1:]) as file:
+            for part in parts:
+                pcm, count = to_pcm(part)
+                file.write(pcm)
+                clipped += count
+    except soundfile.SoundFileError as error:
+        raise SascfError(f"{path} could not be written. Check the path, its permissions and the free space.") from error
+    return clipped

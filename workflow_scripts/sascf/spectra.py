@@ -21,9 +21,10 @@ def hann(size: int) -> Audio:
     return np.hanning(size + 1)[:-1].astype(np.float32)
 
 
-def stft(audio: Audio, size: int, hop: int) -> Spectrum:
+def stft(audio: Audio, size: int, hop: int, *, reflect: bool = False) -> Spectrum:
     """`[frames, size / 2 + 1]`, with Hann frames centred on multiples of `hop`."""
-    return fft.rfft(sliding_window_view(np.pad(audio, size // 2), size)[::hop] * hann(size))
+    padded = np.pad(audio, size // 2, "reflect" if reflect else "constant")
+    return fft.rfft(sliding_window_view(padded, size)[::hop] * hann(size))
 
 
 def istft(spectrum: Spectrum, hop: int, samples: int) -> Audio:

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import soundfile
 from tqdm import tqdm
 
 from sascf import audio
@@ -21,7 +20,6 @@ from sascf.files import read_json, write_json
 
 LONGEST_S = 4 * 3600
 SILENCE_DBFS = -90
-_BLOCK_FRAMES = 1 << 20
 
 
 class Recording(NamedTuple):
@@ -81,20 +79,13 @@ def _inspect(root: Path, entry: Entry) -> Recording:
             raise UnusableAudio(path, f"longer than the limit of {LONGEST_S // 3600} hours, or has no stated length")
         if not 1000 <= file.samplerate <= 768_000:
             raise UnusableAudio(path, f"sampled at {file.samplerate} Hz")
-        while len(block := _read(file, path, _BLOCK_FRAMES)):
+        for block in audio.chunks(file, path):
             frames, energy = frames + len(block), energy + float(block.var()) * len(block)  # an offset is no sound
     if not frames:
         raise UnusableAudio(path, "empty")
     if not audio.amplitude(SILENCE_DBFS) ** 2 <= energy / frames < np.inf:
         raise UnusableAudio(path, "silent" if energy < np.inf else "not finite")
     return Recording(*entry, frames, file.samplerate, _checksum(path))
-
-
-def _read(file: soundfile.SoundFile, path: Path, frames: int) -> Audio:
-    try:
-        return audio.as_mono(file.read(frames, dtype="float32", always_2d=True), name=path)
-    except soundfile.SoundFileError as error:
-        raise audio.unreadable(path, error) from error
 
 
 def _checksum(path: Path) -> int:
@@ -124,4 +115,4 @@ class Reader:
         with audio.open_audio(path) as opened:
             if start:
                 opened.seek(start)
-            return _read(opened, path, (stop or recording.frames) - start), recording.rate
+            return audio.read_frames(opened, path, (stop or recording.frames) - start), recording.rate

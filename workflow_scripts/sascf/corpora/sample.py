@@ -28,7 +28,7 @@ def write_speech(folder: Path) -> None:
             talk, rate = audio.read(Path(file.locate()), longest_s=60)
             talker, size = file.name.partition("_")[0], round(_UTTERANCE_S * rate)
             for number, start in enumerate(range(0, len(talk) - size + 1, round(_STEP_S * rate))):
-                audio.write(folder / talker / f"{talker}_{number:02d}.flac", talk[start : start + size], rate)
+                audio.write(folder / talker / f"{talker}_{number:02d}.flac", [talk[start : start + size]], rate)
 
 
 def write_scenes(folder: Path) -> None:
@@ -43,4 +43,4 @@ def write_scenes(folder: Path) -> None:
                 noise = fft.irfft(fft.rfft(random.standard_normal(len(time_s))) * colour)
                 sway = 1 + 0.5 * np.sin(2 * np.pi * (sway_hz * time_s + random.uniform()))
                 sound = audio.with_peak((noise / noise.std() * sway + hum).astype(np.float32), 0.25)
-                audio.write(folder / scene / f"site_{location}" / f"{take}.flac", sound, _SCENE_RATE)
+                audio.write(folder / scene / f"site_{location}" / f"{take}.flac", [sound], _SCENE_RATE)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from sascf.errors import SascfError
 
@@ -81,6 +81,11 @@ class Weights:
                 direction = self.tensor(direction_name, *shape)
                 return direction * (gain / torch.linalg.vector_norm(direction, dim=others, keepdim=True))
         return self.tensor("weight", *shape)
+
+    def fill(self, module: nn.Module) -> None:
+        """Give a module that was made on the `meta` device all of its tensors."""
+        state = {name: self.tensor(name, *value.shape) for name, value in module.state_dict().items()}
+        module.requires_grad_(False).load_state_dict(state, assign=True)
 
     def _fault(self, problem: str) -> SascfError:
         return SascfError(f"{self.source} {problem}. It is not the expected model: replace it with the right file.")

@@ -31,7 +31,13 @@ def divide(count: int) -> Pointwise:
     return Pointwise(lambda x: x / count)
 
 
-def mean_of_blocks(weights: Weights, stage: int, width: int, sizes: Sequence[int] = (3, 7, 11)) -> Chain:
+def mean_of_blocks(
+    weights: Weights,
+    stage: int,
+    width: int,
+    sizes: Sequence[int] = (3, 7, 11),
+    dilations: Sequence[Sequence[int]] = (DILATIONS,) * 3,
+) -> Chain:
     """One decoder stage's blocks, which `weights` numbers consecutively over all stages."""
-    blocks = [load_block(weights / (stage * len(sizes) + index), width, size) for index, size in enumerate(sizes)]
-    return Chain(Sum(*blocks), divide(len(sizes)))
+    shapes = enumerate(zip(sizes, dilations, strict=True), stage * len(sizes))
+    return Chain(Sum(*(load_block(weights / number, width, *shape) for number, shape in shapes)), divide(len(sizes)))

@@ -64,9 +64,8 @@ class SkipLSTM(Layer):
 
     def __init__(self, weights: Weights, width: int, depth: int, *, bidirectional: bool) -> None:
         self._directions = ("", "_reverse") if bidirectional else ("",)
-        self._whole = nn.LSTM(width, width, depth, bidirectional=bidirectional, device="meta").requires_grad_(False)
-        state = {name: weights.tensor(name, *value.shape) for name, value in self._whole.state_dict().items()}
-        self._whole.load_state_dict(state, assign=True)
+        self._whole = nn.LSTM(width, width, depth, bidirectional=bidirectional, device="meta")
+        weights.fill(self._whole)
         self._whole.flatten_parameters()
 
     def stock(self, x: Tensor) -> Tensor:

@@ -6,18 +6,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from sascf.errors import SascfError
-from sascf.voices.base import RATE, Analyser, Analysis, Converter, high_pass, median_pitch_hz
+from sascf.voices.base import Analyser, Analysis, Converter, median_pitch_hz
 from sascf.voices.catalogue import ConversionSettings, VoiceFiles
 from sascf.voices.knn import KnnAnalyser, KnnConverter
-
-__all__ = ["RATE", "Analysis", "high_pass", "load_analyser", "load_converter", "median_pitch_hz"]
 
 
 def load_analyser(converter: str, weights: Path, device: str) -> Analyser:
     """RVC's shared weights are downloaded into `weights` if they are missing."""
     if converter == "knn":
         return KnnAnalyser()
-    from sascf.voices.rvc import RvcAnalyser
+    from sascf.voices.rvc.pipeline import RvcAnalyser
 
     return RvcAnalyser(weights, device)
 
@@ -34,6 +32,6 @@ def load_converter(
         return KnnConverter(target_analyses, settings)
     if voice_files is None:
         raise SascfError("The rvc converter needs a voice. Set rvc.voices to a folder of voices.")
-    from sascf.voices.rvc import RvcConverter
+    from sascf.voices.rvc.pipeline import RvcConverter
 
     return RvcConverter(voice_files, settings, median_pitch_hz(target_analyses), device)

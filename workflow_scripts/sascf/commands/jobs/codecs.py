@@ -49,8 +49,8 @@ def health(build: Build, name: str) -> None:
             for number, recording in enumerate(islice(draw(list(reader.recordings.values()), 0), _HEALTH_UTTERANCES)):
                 source, rate = reader.read(recording.file, 0, min(recording.frames, _HEALTH_S * recording.rate))
                 fake = codec.resynthesize(source, rate)
-                write(folder / f"{number}-source.wav", source, rate)
-                write(folder / f"{number}-{name}.wav", fake, rate)
+                write(folder / f"{number}-source.wav", [source], rate)
+                write(folder / f"{number}-{name}.wav", [fake], rate)
                 scores[recording.file] = round(measure.similarity(source, fake, rate), 4)
     score = sum(scores.values()) / len(scores) if scores else None
     passed = None if score is None else score >= measure.PASS_MARK
