@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -62,6 +63,17 @@ def entries_of(dataset: Path, manifest: Manifest) -> list[Entry]:
 
 def listed_shards(dataset: Path) -> list[Entry]:
     return [entry for manifest in require_manifests(dataset).values() for entry in entries_of(dataset, manifest)]
+
+
+def choose_shards(entries: Sequence[Entry], conditions: Sequence[str] | None) -> list[Entry]:
+    """Those of these conditions, or by default of the first task."""
+    present = {entry.condition.lower(): entry.condition for entry in entries}
+    wanted = [name.lower() for name in conditions] if conditions else [name for name in present if name != "rvc"] or ["rvc"]
+    if absent := [name for name in wanted if name not in present]:
+        raise SascfError(f"The dataset has no condition {absent[0]}. Choose from {', '.join(present.values())}.")
+    if "rvc" in wanted and len(set(wanted)) > 1:
+        raise SascfError("rvc splits its speakers differently from the other conditions. Name it alone.")
+    return [entry for entry in entries if entry.condition.lower() in wanted]
 
 
 def shards_on_disk(dataset: Path, task: str) -> list[str]:

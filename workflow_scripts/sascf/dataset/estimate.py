@@ -13,7 +13,7 @@ from sascf.errors import SascfError
 
 _UTTERANCE_S = 3.6  # VCTK's mean
 _FLAC_BYTES, _FLOAT_BYTES = 1.55, 4  # per sample
-_FEATURE_BYTES_PER_S = {"study": 400, "fine": 3500}
+_FEATURE_BYTES_PER_S = {"study": 400, "fine": 3900}
 _RVC_ANALYSIS_BYTES_PER_S = 330_000
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -94,15 +94,14 @@ def read_footer(path: Path) -> dict[str, Any]:
         raise _damaged(path) from error
 
 
-def read_rows(path: Path, audio: bool = True) -> Iterator[Row]:
+def read_rows(path: Path, columns: Sequence[str] | None = None) -> Iterator[Row]:
     """Rows in order, one group in memory at a time. `audio` holds FLAC bytes."""
     try:
         with path.open("rb") as file:
             shard = pq.ParquetFile(file)
-            columns = [name for name in shard.schema_arrow.names if audio or name != "audio"]
             for group in range(shard.num_row_groups):
                 for row in shard.read_row_group(group, columns, use_threads=False).to_pylist():
-                    yield row | {"audio": row["audio"]["bytes"]} if audio else row
+                    yield row | {"audio": row["audio"]["bytes"]} if "audio" in row else row
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise _damaged(path) from error
 

@@ -21,8 +21,9 @@ Tree = tuple[Any, Any, Any, Any, Any]  # features, thresholds, left and right ch
 
 def fit(name: str, parameters: Parameters, values: Array, labels: Array, seed: int) -> Model:
     """Scaling is part of the model, so it is learned from these rows alone."""
-    spread = values.std(axis=0, dtype=np.float64)
-    scaling = values.mean(axis=0, dtype=np.float64), np.where(spread > 0, spread, 1)
+    mean = values.mean(axis=0, dtype=np.float64).astype(np.float32)
+    spread = np.sqrt(np.einsum("ij,ij->j", *[values - mean] * 2, dtype=np.float64) / len(values)).astype(np.float32)
+    scaling = mean, np.where(spread > 0, spread, np.float32(1))
     rows = standardise(values, *scaling)
     if not rows.any():  # nothing to learn, which some libraries refuse
         return Linear(*scaling, np.zeros(rows.shape[1]), np.zeros(()))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sascf.detection import features
+from sascf.detection import features, fine_features
 from sascf.detection.blocks import Blocks, Values, batches, cut_blocks
 from sascf.detection.catalog import FEATURE_VERSIONS
 from sascf.detection.pooling import Weights, loudness_weights
@@ -52,5 +52,5 @@ def _study(blocks: Blocks) -> tuple[Values, Weights]:
 
 FEATURE_SETS = {
     "study": FeatureSet("study", features.COLUMNS, features.LEVEL_COLUMNS, _study),
-    "fine": FeatureSet("fine", features.COLUMNS, features.LEVEL_COLUMNS, _study),
+    "fine": FeatureSet("fine", fine_features.COLUMNS, (), fine_features.fine_features),
 }

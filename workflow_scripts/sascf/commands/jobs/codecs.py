@@ -24,8 +24,6 @@ from sascf.gpus import claimed_device
 from sascf.stores import Store, write_store
 from sascf.voices.catalogue import SHARED_FILES, SHARED_FOLDER
 
-_HEALTH_UTTERANCES, _HEALTH_S = 3, 6
-
 
 def weights(build: Build, model: str) -> None:
     files = SHARED_FILES if model == SHARED_FOLDER else CODECS[model].files
@@ -46,8 +44,8 @@ def health(build: Build, name: str) -> None:
     if build.config.health_check:
         reader = reader_of(build, "speech")
         with _loaded(build, name) as codec:
-            for number, recording in enumerate(islice(draw(list(reader.recordings.values()), 0), _HEALTH_UTTERANCES)):
-                source, rate = reader.read(recording.file, 0, min(recording.frames, _HEALTH_S * recording.rate))
+            for number, recording in enumerate(islice(draw(list(reader.recordings.values()), 0), measure.UTTERANCES)):
+                source, rate = reader.read(recording.file, 0, min(recording.frames, measure.LONGEST_S * recording.rate))
                 fake = codec.resynthesize(source, rate)
                 write(folder / f"{number}-source.wav", [source], rate)
                 write(folder / f"{number}-{name}.wav", [fake], rate)
