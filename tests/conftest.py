@@ -58,3 +58,26 @@ def rvc_weights(standins, tmp_path_factory):
     (folder / "RVC/rmvpe.pt").symlink_to(source / "rmvpe/rmvpe.pt")
     (folder / "RVC/hubert_base").symlink_to(source / "rvc-pipeline/hubert_base")
     return folder
+
+
+@pytest.fixture(scope="session")
+def built(tmp_path_factory):
+    """A finished build of both tasks, with detectors. Treat it as read-only."""
+    from tests.builds import run_jobs, small_config
+
+    values = small_config(tmp_path_factory.mktemp("built"), clips=20, codecs=["OPUS", "GL"], shard_size=8)
+    values["detection"] |= {"models": ["catboost", "ridge"], "fine_models": ["logistic_regression"], "augment": ["mp3"]}
+    values["detection"]["search"] = {"catboost": {"iterations": 20}}
+    return run_jobs(values | {"rvc": {"targets": 5, "clips": 15}}, detectors=True)
+
+
+@pytest.fixture
+def command(capsys):
+    """`command("verify", path)` runs it in this process, and returns its status and all that it printed."""
+    from sascf.commands.cli import main
+
+    def run(*words):
+        capsys.readouterr()
+        return main(list(map(str, words))), "".join(capsys.readouterr())
+
+    return run

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 import sascf
+from sascf.codecs import health
 from sascf.codecs.audiodec import WARM_UP_SAMPLES
 from sascf.codecs.registry import CODECS
 from sascf.engine import devices
@@ -94,3 +95,8 @@ def test_encodec_at_6_kbps(standins):
     codec = sascf.load_codec("e", standins("E"), "cpu", kbps=6)
     output = codec.roundtrip(torch.tensor(standin.probe(24000))[None])
     assert snr_db(np.load(REFERENCE / "E/expected.npz")["output_6kbps"][0], output) >= 80
+
+
+def test_no_stand_in_passes_the_health_check(case):
+    source = voice(1.5, 16000)
+    assert health.similarity(source, case[1].resynthesize(source, 16000), 16000) < health.PASS_MARK

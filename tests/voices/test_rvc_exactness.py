@@ -42,7 +42,11 @@ def test_synthesizer(standins, device, case, stock):
     pitch_hz = wanted.get("pitchf", np.zeros(50, np.float32))
     assert np.array_equal(pipeline.pitch_bins(pitch_hz), wanted.get("pitch", np.ones(50)))
     turns = np.r_[0, np.cumsum(pitch_hz.astype(float) / 100)][:-1]
-    inputs = (wanted["features"].astype(np.float32), pipeline.pitch_bins(pitch_hz), pipeline._sine(pitch_hz, turns, converter.sample_rate, None))
+    inputs = (
+        wanted["features"].astype(np.float32),
+        pipeline.pitch_bins(pitch_hz),
+        pipeline._sine(pitch_hz, turns, converter.sample_rate, None),
+    )
     features, bins, sine = (torch.tensor(each, device=device) for each in inputs)
     networks, fast = converter.synthesizer, converter.fast and not stock
     with pipeline._inference():
@@ -96,7 +100,13 @@ def test_cuts_neither_drift_nor_click(standins, device):
             features = np.ones((frames // 2 - 1, 256), np.float32)
             pitch_hz = np.full(frames + 1, 137, np.float32)
             samples = np.array(len(audio) - before - after)
-            return {"samples": samples, "pitch_hz": pitch_hz, "padded_pitch_hz": pitch_hz, "v1": features, "loudness": np.ones(3)}
+            return {
+                "samples": samples,
+                "pitch_hz": pitch_hz,
+                "padded_pitch_hz": pitch_hz,
+                "v1": features,
+                "loudness": np.ones(3),
+            }
 
     converter = converter_of(standins, "rvc-v1-32k", device, rms_mix=1)
     segment = converter.segment
@@ -116,9 +126,14 @@ def test_both_spellings_of_weight_norm(standins, tmp_path):
     original = standins("rvc-v1-32k") / "rvc-v1-32k/voice.pth"
     content = torch.load(original)
     content["weight"] = {
-        name.replace("weight_g", "parametrizations.weight.original0").replace("weight_v", "parametrizations.weight.original1"): value
+        name.replace("weight_g", "parametrizations.weight.original0").replace(
+            "weight_v", "parametrizations.weight.original1"
+        ): value
         for name, value in content["weight"].items()
     }
     torch.save(content, tmp_path / "new.pth")
-    converters = [pipeline.RvcConverter(locate_voice(f), ConversionSettings(), None, "cpu") for f in (original, tmp_path / "new.pth")]
+    converters = [
+        pipeline.RvcConverter(locate_voice(f), ConversionSettings(), None, "cpu")
+        for f in (original, tmp_path / "new.pth")
+    ]
     assert torch.equal(*(converter._probe("float32")[0] for converter in converters))

@@ -158,7 +158,10 @@ def write(path: Path, parts: Iterable[Audio], rate: int) -> int:
     """A 16-bit FLAC or WAV file, by the extension. Returns how many samples had to be clipped."""
     clipped = 0
     try:
-        with atomic(path) as partial, soundfile.SoundFile(os.fsencode(partial), "w", rate, 1, "PCM_16", format=path.suffix[1:]) as file:
+        with (
+            atomic(path) as partial,
+            soundfile.SoundFile(os.fsencode(partial), "w", rate, 1, "PCM_16", format=path.suffix[1:]) as file,
+        ):
             for part in parts:
                 pcm, count = to_pcm(part)
                 file.write(pcm)

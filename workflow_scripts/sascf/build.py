@@ -99,7 +99,9 @@ class Build:
             groups = [("rvc", REAL), ("rvc", self.config.rvc.converter.upper())]
         else:
             conditions = [name for name in CONDITIONS if name in self.config.conditions]
-            groups = [(name, codec) for name in conditions for codec in (self.codecs if CONDITIONS[name].coded else [REAL])]
+            groups = [
+                (name, codec) for name in conditions for codec in (self.codecs if CONDITIONS[name].coded else [REAL])
+            ]
         names = self.shard_names(task)
         return [Shard(*group, name) for group in groups for name in names]
 
@@ -132,7 +134,9 @@ class Build:
 
     def corpus_folder(self, role: str) -> Path:
         corpus = self.corpus(role)
-        return corpus.path or self.results / "corpora" / (f"sample_{role}" if corpus.corpus == "sample" else corpus.corpus)
+        return corpus.path or self.results / "corpora" / (
+            f"sample_{role}" if corpus.corpus == "sample" else corpus.corpus
+        )
 
     def downloads_for(self, role: str) -> list[Path]:
         corpus = self.corpus(role)

@@ -68,7 +68,9 @@ def listed_shards(dataset: Path) -> list[Entry]:
 def choose_shards(entries: Sequence[Entry], conditions: Sequence[str] | None) -> list[Entry]:
     """Those of these conditions, or by default of the first task."""
     present = {entry.condition.lower(): entry.condition for entry in entries}
-    wanted = [name.lower() for name in conditions] if conditions else [name for name in present if name != "rvc"] or ["rvc"]
+    wanted = (
+        [name.lower() for name in conditions] if conditions else [name for name in present if name != "rvc"] or ["rvc"]
+    )
     if absent := [name for name in wanted if name not in present]:
         raise SascfError(f"The dataset has no condition {absent[0]}. Choose from {', '.join(present.values())}.")
     if "rvc" in wanted and len(set(wanted)) > 1:

@@ -18,8 +18,8 @@ from sascf.voices.catalogue import SHARED_FILES, SHARED_FOLDER, ConversionSettin
 
 # Raise a stage's version when its output changes. Codecs and feature sets have their own, in their tables.
 VERSIONS = {
-    **{"scan": 1, "plan": 1, "health": 1, "pass": 1, "shard": 1, "card": 1},
-    **{"rvc_plan": 1, "analysis": 1, "conversion": 1, "study": 1, "report": 1},
+    "scan": 1, "plan": 1, "health": 1, "pass": 1, "shard": 1, "card": 1,
+    "rvc_plan": 1, "analysis": 1, "conversion": 1, "study": 1, "report": 1,
 }
 Recipe = dict[str, Any]
 

@@ -54,6 +54,9 @@ class Store(ExitStack):
             raise SascfError(f"No stored pass holds {name}. If the plan was edited, add: --forcerun plan")
         return np.load(io.BytesIO(_read(*self._homes[name])), allow_pickle=False)
 
+    def names(self) -> list[str]:
+        return list(self._homes)
+
     def group(self, folder: str) -> dict[str, NDArray[Any]]:
         """The arrays named `<folder>/<name>`, by name."""
         return {name: self[f"{folder}/{name}"] for name in self._folders[folder]}

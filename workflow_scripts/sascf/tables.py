@@ -25,7 +25,9 @@ class Header(NamedTuple):
 @contextmanager
 def open_text(path: Path) -> Iterator[IO[str]]:
     if path.stat().st_size > LARGEST_BYTES:
-        raise SascfError(f"{path} is larger than the limit of {LARGEST_BYTES >> 30} GB. Check that it is the right file.")
+        raise SascfError(
+            f"{path} is larger than the limit of {LARGEST_BYTES >> 30} GB. Check that it is the right file."
+        )
     try:
         with path.open(encoding="utf-8-sig") as file:
             yield file
@@ -57,7 +59,9 @@ def rows_under(path: Path, header: Header) -> Iterator[tuple[int, list[str]]]:
         for row in reader:
             cells, line = [cell.strip() for cell in row], header.line + reader.line_num
             if any(cells[width:]):
-                raise SascfError(f"{path}, line {line}: there are more cells than columns. Quote cells that hold a separator.")
+                raise SascfError(
+                    f"{path}, line {line}: there are more cells than columns. Quote cells that hold a separator."
+                )
             if any(cells):
                 yield line, cells[:width] + [""] * (width - len(cells))
 

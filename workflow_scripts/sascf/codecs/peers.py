@@ -33,7 +33,11 @@ def load_peer(codec: str, weights: Path, device: torch.device) -> Peer:
     file = weights / codec / CODECS[codec].files[0].name
     content = dict(read_checkpoint(file, str(file)))
     with warnings.catch_warnings(action="ignore"):
-        return _encodec(content, device) if codec == "E" else _dac(content["state_dict"], CODECS[codec].sample_rate, device)
+        return (
+            _encodec(content, device)
+            if codec == "E"
+            else _dac(content["state_dict"], CODECS[codec].sample_rate, device)
+        )
 
 
 def _encodec(state: dict[str, Tensor], device: torch.device) -> Peer:
@@ -62,7 +66,9 @@ def _dac(state: dict[str, Tensor], rate: int, device: torch.device) -> Peer:
     strides, codebooks = MODELS[rate]
     model = DacModel(DacConfig(downsampling_ratios=list(strides), n_codebooks=codebooks, sampling_rate=rate))
     plain = {name: value for name, value in state.items() if not name.endswith(("_g", "_v"))}
-    plain |= {name[:-2]: torch._weight_norm(v, state[f"{name[:-1]}g"]) for name, v in state.items() if name.endswith("_v")}
+    plain |= {
+        name[:-2]: torch._weight_norm(v, state[f"{name[:-1]}g"]) for name, v in state.items() if name.endswith("_v")
+    }
     model.load_state_dict({_transformers_name(name): value for name, value in plain.items()})
     model.to(device).eval()
     hop = model.config.hop_length

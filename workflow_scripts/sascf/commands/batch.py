@@ -18,7 +18,13 @@ _WRITTEN = (".wav", ".flac")
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--weights", type=Path, default=Path("weights"), metavar="DIR", help="what is missing there is downloaded (default: weights)")
+    parser.add_argument(
+        "--weights",
+        type=Path,
+        default=Path("weights"),
+        metavar="DIR",
+        help="what is missing there is downloaded (default: weights)",
+    )
     parser.add_argument("--device", default="auto", help="auto, cpu, cuda or cuda:N")
 
 
@@ -45,7 +51,9 @@ class Batch:
             files = [file for file in files if not (inside and file.resolve().is_relative_to(target.resolve()))]
         if source.is_dir() or target.is_dir() or not target.suffix:
             outputs = [target / file.relative_to(source if source.is_dir() else source.parent) for file in files]
-            outputs = [file if file.suffix.lower() in _WRITTEN else file.with_name(f"{file.name}.wav") for file in outputs]
+            outputs = [
+                file if file.suffix.lower() in _WRITTEN else file.with_name(f"{file.name}.wav") for file in outputs
+            ]
         elif target.suffix.lower() in _WRITTEN:
             outputs = [target]
         else:
@@ -74,5 +82,7 @@ class Batch:
 
     def finish(self) -> int:
         self._progress.close()
-        print(f"Wrote {len(self.pairs) - self._failures} of {len(self.pairs)} files to {self._target}.", file=sys.stderr)
+        print(
+            f"Wrote {len(self.pairs) - self._failures} of {len(self.pairs)} files to {self._target}.", file=sys.stderr
+        )
         return int(self._failures > 0)

@@ -61,5 +61,7 @@ def _compare(name: str, codec: NeuralCodec, weights: Path, sound: audio.Audio) -
         agreement = {"latent": snr_db(latent, ours[0])}
         agreement["decoder"] = snr_db(peer.decode(codes)[: len(clip)], codec.decode([codes], [clip])[0])
         equal = float((codes == codec.quantize(ours)[0]).float().mean())
-    findings = {f"{part} within {db:.0f} dB of {peer.name}": db >= _LEAST_DB[codec.precision] for part, db in agreement.items()}
+    findings = {
+        f"{part} within {db:.0f} dB of {peer.name}": db >= _LEAST_DB[codec.precision] for part, db in agreement.items()
+    }
     return findings | {f"{equal:.1%} equal codes": equal > 0.9 or codec.precision != "float32"}

@@ -31,7 +31,9 @@ _CHUNK_S, _REFERENCE_CHUNKS = 10, 12
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--voice", type=Path, required=True, help="a .pth file, or a folder or zip that holds one")
-    parser.add_argument("--target-speech", type=Path, metavar="PATH", help="the voice's real speaker, whose pitch is then matched")
+    parser.add_argument(
+        "--target-speech", type=Path, metavar="PATH", help="the voice's real speaker, whose pitch is then matched"
+    )
     defaults = ConversionSettings()
     for name in ConversionSettings.model_fields:
         parser.add_argument(f"--{name.replace('_', '-')}", default=getattr(defaults, name), help="default: %(default)s")
@@ -45,7 +47,9 @@ def run(arguments: argparse.Namespace) -> int:
         settings = ConversionSettings(**{name: getattr(arguments, name) for name in ConversionSettings.model_fields})
     except ValidationError as error:
         fault = error.errors()[0]
-        raise SascfError(f"--{str(fault['loc'][0]).replace('_', '-')}: {fault['msg'].removeprefix('Value error, ')}.") from error
+        raise SascfError(
+            f"--{str(fault['loc'][0]).replace('_', '-')}: {fault['msg'].removeprefix('Value error, ')}."
+        ) from error
     voice, batch = locate_voice(arguments.voice), Batch(arguments.source, arguments.target)
     from sascf.voices.rvc.pipeline import RvcAnalyser, RvcConverter
     from sascf.voices.rvc.recordings import convert_stream

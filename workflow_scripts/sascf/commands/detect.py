@@ -21,7 +21,9 @@ from sascf.detection.detector import BlockScore, Detector, load_detector, p_fake
 from sascf.errors import SascfError
 from sascf.files import AUDIO_SUFFIXES, list_audio
 
-_NEED_FFMPEG = frozenset((".3gp", ".aac", ".ac3", ".amr", ".m4a", ".m4b", ".mka", ".mkv", ".mov", ".mp4", ".webm", ".wma"))
+_NEED_FFMPEG = frozenset(
+    (".3gp", ".aac", ".ac3", ".amr", ".m4a", ".m4b", ".mka", ".mkv", ".mov", ".mp4", ".webm", ".wma")
+)
 _MICROPHONE = "<microphone>"
 _METER_CELLS = 30
 
@@ -104,9 +106,16 @@ class _Meter:
     def blocks(self, blocks: list[BlockScore]) -> None:
         if blocks and sys.stderr.isatty():
             now, so_far = p_fake(blocks[-1].score), p_fake(blocks[-1].running)
-            bar = "silence".center(_METER_CELLS) if now is None else ("#" * round(now * _METER_CELLS)).ljust(_METER_CELLS)
+            bar = (
+                "silence".center(_METER_CELLS) if now is None else ("#" * round(now * _METER_CELLS)).ljust(_METER_CELLS)
+            )
             total = "" if so_far is None else f"  so far {so_far:.0%} fake"
-            print(f"\r\x1b[K{blocks[-1].start_s + 1:7.1f} s  genuine [{bar}] fake{total}", end="", file=sys.stderr, flush=True)
+            print(
+                f"\r\x1b[K{blocks[-1].start_s + 1:7.1f} s  genuine [{bar}] fake{total}",
+                end="",
+                file=sys.stderr,
+                flush=True,
+            )
 
     def verdict(self, score: float | None, blocks: int) -> None:
         reason = "silence" if blocks else "shorter than one second"

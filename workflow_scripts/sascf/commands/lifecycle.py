@@ -22,7 +22,9 @@ def start(recipes: Recipes) -> None:
     try:
         _held.enter_context(FileLock(build.work / "run.lock", blocking=False))
     except Timeout as error:
-        raise SascfError(f"Another run is writing to {build.results}. Wait for it, or set results elsewhere.") from error
+        raise SascfError(
+            f"Another run is writing to {build.results}. Wait for it, or set results elsewhere."
+        ) from error
     shutil.rmtree(build.errors, ignore_errors=True)
     for folder in (build.dataset, build.work, build.results / "features"):
         for leftover in folder.rglob(f".*{PARTIAL_SUFFIX}"):

@@ -26,7 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     parser.add_argument("--label", metavar="COLUMN", help="default: label or class")
     parser.add_argument("--genuine", metavar="VALUE", help="the label of genuine rows, unless it is REAL or bonafide")
-    parser.add_argument("--speaker", metavar="COLUMN", help="what to keep apart between folds (default: speaker, if any)")
+    parser.add_argument(
+        "--speaker", metavar="COLUMN", help="what to keep apart between folds (default: speaker, if any)"
+    )
     parser.add_argument("--ignore", type=split_names, default=[], metavar="A,B", help="columns that are not features")
     parser.add_argument("--configfile", type=Path, metavar="FILE", help="a config whose seed and detection keys apply")
 
@@ -55,10 +57,14 @@ def run(arguments: argparse.Namespace) -> None:
         progress.set_description(name)
         trials.append(run_trial(sample, folding(sample), FOREIGN, name, settings, seed))
     test = [sample.only(sample.split("test"))]
-    study = Study({FOREIGN: sample}, folding, lambda _: test, f"the table {arguments.table.name}", False, settings, seed)
+    study = Study(
+        {FOREIGN: sample}, folding, lambda _: test, f"the table {arguments.table.name}", False, settings, seed
+    )
     summary = study.conclude(trials, arguments.out)
     best = summary["finalists"][0]
     print_table("Cross-validation, with fake as the positive class", summary["leaderboard"], ("model", *BLOCK_METRICS))
-    print_table(f"{best['model']} on the test split", [best["test_blocks"]] if best["test_blocks"] else [], BLOCK_METRICS)
+    print_table(
+        f"{best['model']} on the test split", [best["test_blocks"]] if best["test_blocks"] else [], BLOCK_METRICS
+    )
     print_table("Strongest correlations with fake", summary["correlation"][:5], ("feature", "pcc"))
     print("", *summary["notes"], f"The tables and the best model are in {arguments.out}.", sep="\n")

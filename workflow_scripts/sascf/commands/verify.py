@@ -15,7 +15,9 @@ from sascf.manifest import SETTINGS_FILE
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("dataset", type=Path, metavar="DATASET", help="the folder with the card, such as results/dataset")
+    parser.add_argument(
+        "dataset", type=Path, metavar="DATASET", help="the folder with the card, such as results/dataset"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -25,7 +27,9 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     for fault in verdict.faults:
         print(fault.problem if fault.file.endswith(".json") else f"{fault.file}: {fault.problem}")
-    print(f"To repair it, run this in the folder where the build was started:\n{_repair(arguments.dataset, verdict.faults)}")
+    print(
+        f"To repair it, run this in the folder where the build was started:\n{_repair(arguments.dataset, verdict.faults)}"
+    )
     return 1
 
 

@@ -44,7 +44,9 @@ def find_marker(path: Path, names: tuple[str, ...]) -> Path | None:
         found = [folder for name in reversed(names) for folder in level if folder.name.lower() == name]
         markers = list({folder.parent: folder for folder in found}.values())
         if len(markers) > 1:
-            raise SascfError(f"{path} holds several corpora ({markers[0].parent}, {markers[1].parent}). Name one of them.")
+            raise SascfError(
+                f"{path} holds several corpora ({markers[0].parent}, {markers[1].parent}). Name one of them."
+            )
         if markers:
             return markers[0]
         level = [child for folder in level for child in subfolders(folder)]

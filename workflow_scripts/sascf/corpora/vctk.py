@@ -26,7 +26,9 @@ def list_vctk(path: Path, microphone: str) -> Listing:
     """Speakers come from folder names: the speaker table lacks p280, and s5 is no `p` number."""
     audio = find_marker(path, ("wav48_silence_trimmed", "wav48"))
     if audio is None:
-        raise SascfError(f"{path} has no wav48 or wav48_silence_trimmed folder. Correct the path, or use corpus: folder.")
+        raise SascfError(
+            f"{path} has no wav48 or wav48_silence_trimmed folder. Correct the path, or use corpus: folder."
+        )
     listing = Listing(audio.parent)
     takes: dict[str, Entry] = {}
     for file in list_audio(audio):

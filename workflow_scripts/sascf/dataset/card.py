@@ -121,7 +121,9 @@ def _weights(files: Sequence[tuple[str, Mapping[str, Any]]]) -> str:
 
 def _voices(manifest: Manifest) -> str:
     plan = manifest["plan"]
-    method = "RVC" if manifest["settings"]["rvc"]["converter"] == "rvc" else "retrieval of spectral frames (knn), not RVC"
+    method = (
+        "RVC" if manifest["settings"]["rvc"]["converter"] == "rvc" else "retrieval of spectral frames (knn), not RVC"
+    )
     text = (
         f"## Voice conversion\n\nThe `rvc` config's fakes were made by {method}. They cover {plan['pairs']} of "
         f"{plan['possible_pairs']} pairs of source and target, with {plan['fewest_per_pair']} to "

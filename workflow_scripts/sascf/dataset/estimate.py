@@ -46,7 +46,9 @@ def estimate(build: Build) -> Estimate:
     rvc_s = rvc_clips * build.rvc_seconds
     seconds = clips * mix.seconds + rvc_s
     features = seconds * sum(_FEATURE_BYTES_PER_S[name.partition("-")[0]] for name in config.detection.feature_tables)
-    corpora = {build.corpus(role).corpus for task in build.tasks for role in build.roles(task) if build.downloads_for(role)}
+    corpora = {
+        build.corpus(role).corpus for task in build.tasks for role in build.roles(task) if build.downloads_for(role)
+    }
     return Estimate(
         clips + rvc_clips,
         seconds / 3600,

@@ -47,10 +47,10 @@ def mixed_rows(
         names = {"speech": clip.speech_file, "scenes": clip.scene_file, "mixture": str(clip.id)}
         speech_end = 0 if shard.condition == "env_fake" else min(speech_s[clip.speech_file], config.mix.seconds)
         labels = {
-            **{"scene": clip.scene, "codec": shard.codec, "label": CONDITIONS[shard.condition].label},
-            **{"condition": shard.condition, "id": clip.id},
+            "scene": clip.scene, "codec": shard.codec, "label": CONDITIONS[shard.condition].label,
+            "condition": shard.condition, "id": clip.id,
             "key": row_key(config.seed, shard.condition, shard.codec, clip.id),
-            **{"speaker": clip.speaker, "location": clip.location, "speech_end": speech_end},
+            "speaker": clip.speaker, "location": clip.location, "speech_end": speech_end,
         }
         yield render({part: store[names[part]] for part, store in stores.items()}, config.mix), labels
 

@@ -71,7 +71,9 @@ def split_locations(scenes: Sequence[Recording], shares: Mapping[str, float], se
 
 def _cut(names: list[str], shares: Mapping[str, float], shortage: str) -> dict[str, list[str]]:
     if len(names) < len(shares):
-        raise SascfError(f"{shortage.format(len(names))}, and train, validation and test each need their own. Add more.")
+        raise SascfError(
+            f"{shortage.format(len(names))}, and train, validation and test each need their own. Add more."
+        )
     remaining = iter(names)
     return {split: list(islice(remaining, size)) for split, size in share_out(len(names), shares).items()}
 
@@ -119,7 +121,9 @@ def save_plan(path: Path, plan: Sequence[Clip]) -> None:
 
 
 def load_plan(path: Path) -> list[Clip]:
-    return [Clip(int(number), split, int(fold) if fold else None, *rest) for number, split, fold, *rest in read_csv(path)]
+    return [
+        Clip(int(number), split, int(fold) if fold else None, *rest) for number, split, fold, *rest in read_csv(path)
+    ]
 
 
 def clips_of(plan: Sequence[Clip], split: str, number: int, shard_size: int) -> list[Clip]:

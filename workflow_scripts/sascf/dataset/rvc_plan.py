@@ -79,7 +79,9 @@ class RvcPlanner:
         """The named speakers, or so many of those with the most speech."""
         if isinstance(targets, int):
             if targets > len(self._speech):
-                raise SascfError(f"rvc.targets is {targets}, but the corpus has {len(self._speech)} speakers. Lower it.")
+                raise SascfError(
+                    f"rvc.targets is {targets}, but the corpus has {len(self._speech)} speakers. Lower it."
+                )
             return sorted(self._by_amount[:targets])
         if absent := [name for name in targets if name not in self._speech]:
             known = ", ".join(islice(self._speech, 20))

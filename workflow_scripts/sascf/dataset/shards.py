@@ -21,8 +21,8 @@ FORMAT = 1
 ROWS_PER_GROUP = 100  # about 25 MB: the Hub's viewer refuses groups over 286 MiB
 _FOOTER_KEY = "sascf"
 COLUMNS = {
-    **{"scene": "string", "codec": "string", "label": "int8", "condition": "string", "id": "int64", "key": "string"},
-    **{"speaker": "string", "location": "string", "speech_end": "float32"},
+    "scene": "string", "codec": "string", "label": "int8", "condition": "string", "id": "int64", "key": "string",
+    "speaker": "string", "location": "string", "speech_end": "float32",
 }
 Row = dict[str, Any]
 
@@ -107,4 +107,6 @@ def read_rows(path: Path, columns: Sequence[str] | None = None) -> Iterator[Row]
 
 
 def _damaged(path: Path) -> SascfError:
-    return SascfError(f"{path} is {'truncated or damaged' if path.exists() else 'missing'}. `sascf verify` prints the repair.")
+    return SascfError(
+        f"{path} is {'truncated or damaged' if path.exists() else 'missing'}. `sascf verify` prints the repair."
+    )

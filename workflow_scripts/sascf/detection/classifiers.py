@@ -135,7 +135,9 @@ def _joined(scaling: Scaling, trees: Iterable[Tree]) -> Trees:
         parts.append((np.where(leaf, 0, features), np.asarray(thresholds, float), children, np.asarray(values, float)))
         roots.append(count)
         count += len(own)
-    return Trees(*scaling, np.array(roots), *(np.ascontiguousarray(np.concatenate(p)) for p in zip(*parts, strict=True)))
+    return Trees(
+        *scaling, np.array(roots), *(np.ascontiguousarray(np.concatenate(p)) for p in zip(*parts, strict=True))
+    )
 
 
 _CONVERTERS: Mapping[str, Callable[[Scaling, Any], Model]] = {

@@ -50,10 +50,10 @@ class Study:
         folding = self.folding(first)
         correlation, pca, points = correlation_and_pca(first, first.speech_blocks(~first.split("test")), self.seed)
         summary: Summary = {
-            **{"format": FORMAT, "trained_on": self.trained_on, "for_real_use": self.for_real_use},
+            "format": FORMAT, "trained_on": self.trained_on, "for_real_use": self.for_real_use,
             "folding": {"kind": folding.kind, "description": folding.description, "count": len(folding.folds)},
             "leaderboard": [_leaderboard_row(trial) for trial in ranked],
-            **{"correlation": correlation, "pca": pca, "pca_points": points},
+            "correlation": correlation, "pca": pca, "pca_points": points,
             "audit": audit(first.clips) if "cue_peak" in first.clips else [],
             "codec_matrix": self._codec_matrix(ranked[0]),
             "finalists": [],
@@ -67,8 +67,13 @@ class Study:
             if trial["features"] == "study":
                 detector.save(out / "study.detector")
             if trial is ranked[0]:
-                summary |= tables | {"notes": self._notes(folding) + breakdown.caveats(), "test_speakers": breakdown.speakers}
-                scores = "".join(f"{key}\t{score:.6f}\n" for key, score in zip(clips["key"], clips["score"], strict=True))
+                summary |= tables | {
+                    "notes": self._notes(folding) + breakdown.caveats(),
+                    "test_speakers": breakdown.speakers,
+                }
+                scores = "".join(
+                    f"{key}\t{score:.6f}\n" for key, score in zip(clips["key"], clips["score"], strict=True)
+                )
                 write_text(out / "test_scores.tsv", f"filename\tcm-score\n{scores}")
                 detector.save(out / "best.detector")
         for name in _CSV_TABLES:
@@ -106,7 +111,10 @@ class Study:
             rows = sample.blocks_as_clips(sample.speech_blocks(sample.split("train") & sample.clean))
             if folds := shuffled_folds(rows.clips, rows.seen, self.settings.folds, self.seed).folds:
                 result["shuffled_folds"] = cross_validate(rows, folds, learner).figures()
-        if saved.clips["target"].any() and (rotation := rotating_speakers(saved.clips, self.settings.folds, self.seed)).folds:
+        if (
+            saved.clips["target"].any()
+            and (rotation := rotating_speakers(saved.clips, self.settings.folds, self.seed)).folds
+        ):
             held = cross_validate(saved, rotation.folds, learner).clips
             figures = Breakdown(held, self.settings.resamples, self.seed)
             result["rotation"] = {"description": rotation.description, "folds": len(rotation.folds)}

@@ -141,6 +141,15 @@ def load_detector(path: str | Path) -> Detector:
                 raise SascfError(f"{path} needs features from another release of sascf. Upgrade sascf, or retrain it.")
             detector.score_blocks(np.zeros((1, len(known.columns)), np.float32))
         detector.verdict(detector.score_rows(np.zeros((1, len(detector.columns))))[0])  # do the parts fit together?
-    except (zipfile.BadZipFile, zlib.error, EOFError, MemoryError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        MemoryError,
+        AttributeError,
+        LookupError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise SascfError(f"{path} is damaged or not a detector. Copy it again, or train it again.") from error
     return detector

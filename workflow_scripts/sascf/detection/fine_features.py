@@ -39,7 +39,12 @@ COLUMNS = (
         for kind in ("phase", "roughness")
         for band in range(_BANDS)
     ),
-    *(f"{kind}_{span}_{hz}hz" for span in _PULSE_SPANS for kind in ("pulses", "gaps", "crest") for hz in _PULSE_EDGES_HZ[1:]),
+    *(
+        f"{kind}_{span}_{hz}hz"
+        for span in _PULSE_SPANS
+        for kind in ("pulses", "gaps", "crest")
+        for hz in _PULSE_EDGES_HZ[1:]
+    ),
 )
 
 

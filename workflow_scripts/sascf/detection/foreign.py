@@ -24,7 +24,9 @@ MOST_CELLS = 200_000_000
 LABEL_NAMES = ("label", "class", "cm-label", "cm_label")
 _GENUINE_WORDS, _FAKE_WORDS = ("real", "bonafide", "bona-fide", "bona fide", "genuine"), ("fake", "spoof", "deepfake")
 # Numbers that describe a row rather than its sound. An index would give a sorted table's label away.
-_NOT_FEATURES = re.compile(r"|unnamed:.*|__index.*|cue_.*|index|id|key|file(name)?|split|fold|block|speech|weight|location")
+_NOT_FEATURES = re.compile(
+    r"|unnamed:.*|__index.*|cue_.*|index|id|key|file(name)?|split|fold|block|speech|weight|location"
+)
 _SHARES = {"train": 0.8, "validation": 0.1, "test": 0.1}
 _FEWEST_PER_CLASS = 10
 _ROWS_AT_ONCE = 20_000
@@ -102,7 +104,9 @@ def _read_text(path: Path, wanted: Sequence[str]) -> _Cells:
 
 
 def _labels(path: Path, cells: _Cells, position: int, genuine: str | None) -> Flags:
-    words = cells.frame[position].astype("string").fillna("").str.strip().str.lower().str.replace(r"[.,]0$", "", regex=True)
+    words = (
+        cells.frame[position].astype("string").fillna("").str.strip().str.lower().str.replace(r"[.,]0$", "", regex=True)
+    )
     found, column = list(words.value_counts().index), cells.names[position]
     if genuine is None and found and not set(found) & {*_GENUINE_WORDS, *_FAKE_WORDS} and "" not in found:
         raise SascfError(

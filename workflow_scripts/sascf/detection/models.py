@@ -22,7 +22,9 @@ class Model(ABC):
 
     def score(self, values: Array) -> Array:
         step = max(_CELLS_AT_ONCE // max(self.width, len(self.mean)), 1)
-        parts = (standardise(values[start : start + step], self.mean, self.scale) for start in range(0, len(values), step))
+        parts = (
+            standardise(values[start : start + step], self.mean, self.scale) for start in range(0, len(values), step)
+        )
         return np.concatenate([np.zeros(0), *map(self.decide, parts)])
 
     @abstractmethod

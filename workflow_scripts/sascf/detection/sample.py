@@ -38,7 +38,9 @@ class Sample:
         first = table["block"].to_numpy() == 0
         clips = table.drop_columns([*columns, *BLOCK_COLUMNS]).filter(first).to_pandas()
         values = np.column_stack([table[name].to_numpy() for name in columns])
-        return cls(clips, tuple(columns), values, first.cumsum() - 1, table["speech"].to_numpy(), table["weight"].to_numpy())
+        return cls(
+            clips, tuple(columns), values, first.cumsum() - 1, table["speech"].to_numpy(), table["weight"].to_numpy()
+        )
 
     @classmethod
     def join(cls, parts: Sequence[Sample]) -> Sample:

@@ -33,7 +33,9 @@ def read_wav_header(pipe: BufferedIOBase) -> Format:
     """libsndfile would stop a stream at 4 GB, and wait through Ctrl-C."""
     start, form = pipe.read(12), None
     if start[:4] not in (b"RIFF", b"RF64") or start[8:] != b"WAVE":
-        raise SascfError(f"The stream is {'not WAV' if start else 'empty'}. For raw PCM give --rate. Otherwise: {_PIPE_IT}")
+        raise SascfError(
+            f"The stream is {'not WAV' if start else 'empty'}. For raw PCM give --rate. Otherwise: {_PIPE_IT}"
+        )
     try:
         while (chunk := struct.unpack("<4sI", pipe.read(8)))[0] != b"data":
             size = chunk[1] + chunk[1] % 2
@@ -81,9 +83,13 @@ def microphone() -> tuple[int, Iterator[Audio]]:
         raise SascfError("--mic needs the PortAudio library. On Debian: apt install libportaudio2") from error
     arrived: queue.SimpleQueue[Any] = queue.SimpleQueue()
     try:
-        stream = sounddevice.InputStream(channels=1, dtype="float32", callback=lambda data, *_: arrived.put(data.copy()))
+        stream = sounddevice.InputStream(
+            channels=1, dtype="float32", callback=lambda data, *_: arrived.put(data.copy())
+        )
     except (sounddevice.PortAudioError, ValueError) as error:
-        raise SascfError(f"No microphone could be opened ({error}). Connect one, and make it the default input.") from error
+        raise SascfError(
+            f"No microphone could be opened ({error}). Connect one, and make it the default input."
+        ) from error
 
     def chunks() -> Iterator[Audio]:
         with stream:

@@ -25,13 +25,19 @@ def correlation_and_pca(sample: Sample, blocks: Indices, seed: int) -> tuple[lis
     shown = np.random.default_rng(seed).choice(len(rows), min(len(rows), _PLOTTED_POINTS), replace=False, p=weights)
     points = np.pad(rows[shown] @ axes[:, :2], ((0, 0), (0, max(2 - len(axes), 0))))
     return (
-        [{"feature": sample.columns[n], "pcc": correlations[n]} for n in np.argsort(-np.abs(correlations), kind="stable")],
+        [
+            {"feature": sample.columns[n], "pcc": correlations[n]}
+            for n in np.argsort(-np.abs(correlations), kind="stable")
+        ],
         [
             {"component": number + 1, "variance_share": max(variance, 0) / (variances.sum() or 1)}
             | dict(zip((f"loading_{name}" for name in sample.columns), axes[:, number], strict=True))
             for number, variance in enumerate(variances)
         ],
-        [{"x": round(x, 3), "y": round(y, 3), "label": int(g)} for (x, y), g in zip(points, genuine[shown], strict=True)],
+        [
+            {"x": round(x, 3), "y": round(y, 3), "label": int(g)}
+            for (x, y), g in zip(points, genuine[shown], strict=True)
+        ],
     )
 
 

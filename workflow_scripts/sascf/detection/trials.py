@@ -41,7 +41,9 @@ class Learner:
         blocks = sample.speech_blocks(clips)
         labels = sample.labels[blocks]
         if not has_both_classes(labels):
-            raise SascfError("The training clips lack genuine or fake speech of a second or more. Add longer recordings.")
+            raise SascfError(
+                "The training clips lack genuine or fake speech of a second or more. Add longer recordings."
+            )
         count = min(np.count_nonzero(labels), np.count_nonzero(~labels), self.max_rows // 2)
         luck = np.random.default_rng(self.seed).exponential(size=len(blocks))
         order = np.argsort(luck / equal_weights(labels, sample.conditions[blocks]))
@@ -59,7 +61,9 @@ def score_clips(sample: Sample, score_rows: Callable[[Floats], Floats]) -> Score
     speech, metrics = sample.speech_blocks(sample.clean), None
     if has_both_classes(labels := sample.labels[speech]):
         metrics = ErrorCurve(scores[speech], labels, equal_weights(labels, sample.conditions[speech])).block_metrics()
-    return Scored(metrics, sample.clips.assign(score=pool(scores, sample.weights, sample.clip_of)).dropna(subset="score"))
+    return Scored(
+        metrics, sample.clips.assign(score=pool(scores, sample.weights, sample.clip_of)).dropna(subset="score")
+    )
 
 
 class Validation(NamedTuple):
@@ -100,9 +104,13 @@ def rank(figures: dict[str, Any]) -> tuple[float, float]:
     return figures["clip_eer"], figures["eer"]
 
 
-def run_trial(sample: Sample, folding: Folding, features: str, name: str, settings: DetectionSettings, seed: int) -> Trial:
+def run_trial(
+    sample: Sample, folding: Folding, features: str, name: str, settings: DetectionSettings, seed: int
+) -> Trial:
     if not folding.folds:
-        raise SascfError("There are too few clips of a second or more to train and validate on. Raise the number of clips.")
+        raise SascfError(
+            "There are too few clips of a second or more to train and validate on. Raise the number of clips."
+        )
     search = getattr(settings.search, name)
     first, rest = folding.folds[: settings.search_folds], folding.folds[settings.search_folds :]
     learners = [Learner(name, each, search.max_rows, seed) for each in candidates(search, settings.trials, seed)]

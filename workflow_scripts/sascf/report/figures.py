@@ -25,8 +25,8 @@ _RANGE_DB = 80
 
 matplotlib.rcParams.update(
     {
-        **{"svg.hashsalt": "sascf", "svg.fonttype": "none", "text.parse_math": False, "font.size": 10},
-        **{"axes.spines.top": False, "axes.spines.right": False, "grid.color": "#e4e7eb", "axes.axisbelow": True},
+        "svg.hashsalt": "sascf", "svg.fonttype": "none", "text.parse_math": False, "font.size": 10,
+        "axes.spines.top": False, "axes.spines.right": False, "grid.color": "#e4e7eb", "axes.axisbelow": True,
     }
 )
 
@@ -55,7 +55,9 @@ def _svg(axes: Axes) -> str:
 
 def _curves(axes: Axes, rows: Rows, place: Any) -> str:
     for condition, colour in zip(dict.fromkeys(row["condition"] for row in rows), _LINE_COLOURS, strict=False):
-        points = np.array([(row["false_alarm_rate"], row["miss_rate"]) for row in rows if row["condition"] == condition])
+        points = np.array(
+            [(row["false_alarm_rate"], row["miss_rate"]) for row in rows if row["condition"] == condition]
+        )
         axes.plot(*place(*points.T), color=colour, label=condition, linewidth=2.2 if condition == "pooled" else 1.2)
     axes.grid()
     axes.legend(fontsize=8, frameon=False)

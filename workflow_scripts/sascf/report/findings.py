@@ -45,19 +45,25 @@ def findings(summaries: Summaries) -> list[tuple[str, str]]:
     if cues := [row for summary in summaries.values() for row in summary["audit"] if row["flagged"]]:
         worst = min(cues, key=lambda row: row["eer"])
         cue, place = worst["cue"].replace("_", " "), f"{worst['condition']} with {worst['codec']}"
-        found.append((percent(worst["eer"]), f"EER from one trivial cue alone: {cue}, in {place}. A detector may lean on it."))
+        found.append(
+            (percent(worst["eer"]), f"EER from one trivial cue alone: {cue}, in {place}. A detector may lean on it.")
+        )
     elif any(summary["audit"] for summary in summaries.values()):
         found.append(("No shortcut", "was found: no trivial cue alone beats chance by more than luck would."))
     return found
 
 
 def _name(finalist: Mapping[str, Any]) -> str:
-    return f"{finalist['model'].replace('_', ' ')} on the {'37' if finalist['features'] == 'study' else 'fine'} features"
+    return (
+        f"{finalist['model'].replace('_', ' ')} on the {'37' if finalist['features'] == 'study' else 'fine'} features"
+    )
 
 
 def _codec_findings(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
     best, *others = summary["finalists"]
-    rest = "".join(f" {_name(o).capitalize()}: {percent(by_condition(o['conditions'], POOLED).get('eer'))}." for o in others)
+    rest = "".join(
+        f" {_name(o).capitalize()}: {percent(by_condition(o['conditions'], POOLED).get('eer'))}." for o in others
+    )
     pooled, unseen, scene = (by_condition(summary["conditions"], name) for name in (POOLED, "m_f", "M_rf"))
     found = [(percent(pooled.get("eer")), f"pooled EER on codec fakes of unheard speakers, by {_name(best)}.{rest}")]
     alarms = f"{percent(scene.get('false_alarm_rate'))} of genuine speech over a faked scene is called fake."

@@ -65,7 +65,12 @@ def _example(row: Mapping[str, Any]) -> dict[str, str]:
 
 def _stages(timings: Rows) -> list[dict[str, Any]]:
     stages = [
-        {"job": job, "jobs": len(own), "seconds": sum(t["seconds"] for t in own), "megabytes": max(t["megabytes"] for t in own)}
+        {
+            "job": job,
+            "jobs": len(own),
+            "seconds": sum(t["seconds"] for t in own),
+            "megabytes": max(t["megabytes"] for t in own),
+        }
         for job, own in grouped((timing["job"], timing) for timing in timings).items()
     ]
     total = sum(stage["seconds"] for stage in stages) or 1

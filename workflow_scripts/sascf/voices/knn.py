@@ -114,7 +114,9 @@ def _box_smooth(power: Floats, width_bins: Floats) -> Floats:
 def _envelopes(cepstra: Floats, stretch: float = 1) -> Floats:
     """`[frames, bins]`, with every formant moved up by the factor `stretch`."""
     angles = np.minimum(np.linspace(0, np.pi, _BINS) / stretch, np.pi)
-    return _unit_power(cepstra[:, 1:] @ (2 * np.cos(np.arange(1, _CEPSTRAL_TERMS)[:, None] * angles)).astype(np.float32))
+    return _unit_power(
+        cepstra[:, 1:] @ (2 * np.cos(np.arange(1, _CEPSTRAL_TERMS)[:, None] * angles)).astype(np.float32)
+    )
 
 
 def _unit_power(envelopes: Floats) -> Floats:

@@ -42,7 +42,9 @@ def card(build: Build, task: str) -> None:
         write_json(build.manifest(task), manifest)
         manifests = read_manifests(build.dataset)
         for other in list(manifests):
-            if other not in build.tasks or digest_of(manifests[other]["settings"]) != digest_of(recipes.settings(other)):
+            if other not in build.tasks or digest_of(manifests[other]["settings"]) != digest_of(
+                recipes.settings(other)
+            ):
                 build.manifest(other).unlink()
                 del manifests[other]
         write_text(build.results / SETTINGS_FILE, yaml.safe_dump(build.config.model_dump(mode="json"), sort_keys=False))

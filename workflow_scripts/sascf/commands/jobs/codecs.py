@@ -15,9 +15,8 @@ from sascf.codecs.base import Codec
 from sascf.codecs.registry import CODECS, load_codec
 from sascf.commands.jobs.corpora import reader_of
 from sascf.conditions import REAL
-from sascf.dataset.plan import draw
 from sascf.dataset import passes
-from sascf.dataset.plan import clips_of, first_used, load_plan
+from sascf.dataset.plan import clips_of, draw, first_used, load_plan
 from sascf.digests import Digests
 from sascf.files import write_json, write_text
 from sascf.gpus import claimed_device

@@ -27,4 +27,9 @@ def _transfer(build: Build, trained: str, tested: str) -> Row:
     heard = {speaker for _, split, _, speaker, *_ in read_csv(build.plan_of(trained)) if split == "train"}
     breakdown = Breakdown(clips[is_pooled(clips)], build.config.detection.resamples, build.config.seed)
     speakers = f"{len(heard & set(clips['speaker']))} of {breakdown.speakers}"
-    return {"trained_on": trained, "tested_on": tested, **breakdown.figures(breakdown.clips), "speakers_heard": speakers}
+    return {
+        "trained_on": trained,
+        "tested_on": tested,
+        **breakdown.figures(breakdown.clips),
+        "speakers_heard": speakers,
+    }

@@ -60,5 +60,7 @@ def detector(build: Build, task: str) -> None:
     summary = study.conclude([read_json(file) for file in build.trial_files(task)], build.detectors(task))
     best = summary["finalists"][0]
     rates = [f"{row['condition']} {100 * row['eer']:.1f} %" for row in best["conditions"] if row["eer"] is not None]
-    print(f"{task}: the best model is {best['model']} on the {best['features']} features. Test EER: {', '.join(rates)}.")
+    print(
+        f"{task}: the best model is {best['model']} on the {best['features']} features. Test EER: {', '.join(rates)}."
+    )
     print(*summary["notes"])

@@ -37,7 +37,9 @@ def _inference(tensor_cores: bool = False) -> Iterator[None]:
         with torch.inference_mode(), devices.tensor_cores(tensor_cores):
             yield
     except torch.OutOfMemoryError as error:
-        raise SascfError("One clip does not fit in the GPU's memory. Free the GPU, or set the device to cpu.") from error
+        raise SascfError(
+            "One clip does not fit in the GPU's memory. Free the GPU, or set the device to cpu."
+        ) from error
 
 
 class RvcAnalyser:
@@ -115,7 +117,9 @@ class RvcConverter(Converter):
         turns += 0 if phase is None else phase - turns[first]
         sine = _sine(pitch_hz[decoded], turns[decoded] % 1, self.sample_rate, random)
         with _inference():
-            mean, log_spread = self.synthesizer.prior(self._tensor(features), self._tensor(pitch_bins(pitch_hz)), self.fast)
+            mean, log_spread = self.synthesizer.prior(
+                self._tensor(features), self._tensor(pitch_bins(pitch_hz)), self.fast
+            )
             latent = mean[:, flowed]
             if random:
                 noise = self._tensor(random.standard_normal(latent.shape, np.float32))

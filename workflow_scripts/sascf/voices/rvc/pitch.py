@@ -31,7 +31,10 @@ class Rmvpe:
         self._down = [_level(unet / "encoder.layers" / i / "conv", narrower[i], w) for i, w in enumerate(_WIDTHS)]
         self._middle = [_level(unet / "intermediate.layers" / i / "conv", 512 if i else 256, 512) for i in range(4)]
         self._up = [
-            (_upsample(unet / "decoder.layers" / i / "conv1", w), _level(unet / "decoder.layers" / i / "conv2", 2 * w, w))
+            (
+                _upsample(unet / "decoder.layers" / i / "conv1", w),
+                _level(unet / "decoder.layers" / i / "conv2", 2 * w, w),
+            )
             for i, w in enumerate(reversed(_WIDTHS))
         ]
         self._last = weights.tensor("cnn.weight", 3, _WIDTHS[0], 3, 3), weights.tensor("cnn.bias", 3)
@@ -87,7 +90,10 @@ def _normalised_conv(weights: Weights, index: int, inputs: int, outputs: int) ->
 
 
 def _block(weights: Weights, inputs: int, outputs: int) -> Step:
-    first, second = _normalised_conv(weights / "conv", 0, inputs, outputs), _normalised_conv(weights / "conv", 3, outputs, outputs)
+    first, second = (
+        _normalised_conv(weights / "conv", 0, inputs, outputs),
+        _normalised_conv(weights / "conv", 3, outputs, outputs),
+    )
     if inputs == outputs:
         return lambda x: second(first(x)).add_(x)
     shortcut = weights.tensor("shortcut.weight", outputs, inputs, 1, 1), weights.tensor("shortcut.bias", outputs)

@@ -67,7 +67,10 @@ class Prior:
 
     def __init__(self, weights: Weights, design: Design) -> None:
         width = design.hidden
-        self._content = weights.tensor("emb_phone.weight", width, CONTENT_WIDTHS[design.version]), weights.tensor("emb_phone.bias", width)
+        self._content = (
+            weights.tensor("emb_phone.weight", width, CONTENT_WIDTHS[design.version]),
+            weights.tensor("emb_phone.bias", width),
+        )
         self._pitch = weights.tensor("emb_pitch.weight", 256, width) if design.pitched else None
         self._layers = [_PriorLayer(weights / "encoder", index, design) for index in range(design.layers)]
         self._project = load_conv(weights / "proj", width, 2 * design.latent, 1)
@@ -135,7 +138,9 @@ class Decoder:
             upsample = Chain(hifigan.LEAKY, *load_upsampler(weights / "ups" / stage, width, size, stride))
             width, later, excite = width // 2, math.prod(design.strides[stage + 1 :]), None
             if design.pitched:
-                excite = load_conv(weights / "noise_convs" / stage, 1, width, 2 * later if later > 1 else 1, stride=later)
+                excite = load_conv(
+                    weights / "noise_convs" / stage, 1, width, 2 * later if later > 1 else 1, stride=later
+                )
             blocks = hifigan.mean_of_blocks(weights / "resblocks", stage, width, design.block_sizes, design.dilations)
             self._stages.append((upsample, excite, blocks))
         self._last = Chain(leaky_relu(0.01), load_conv(weights / "conv_post", width, 1, 7, bias=False), TANH)

@@ -75,7 +75,11 @@ def _design(content: Mapping[str, Any], weights: Weights) -> Design:
     pairs = zip(design.stride_sizes, design.strides, strict=True)
     if any(size < stride or (size - stride) % 2 or stride % 2 for size, stride in pairs):
         raise ValueError(f"upsampling rates {list(design.strides)}")
-    if len(design.block_sizes) != len(design.dilations) or max(map(max, design.dilations)) > 5 or max(design.block_sizes) > 11:
+    if (
+        len(design.block_sizes) != len(design.dilations)
+        or max(map(max, design.dilations)) > 5
+        or max(design.block_sizes) > 11
+    ):
         raise ValueError(f"blocks {list(design.block_sizes)}")
     if str(config[-1]).replace("k", "000") != str(design.sample_rate) or design.sample_rate > 96_000:
         raise ValueError(f"sample rate {config[-1]}")

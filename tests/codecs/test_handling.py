@@ -1,0 +1,196 @@
+"""Loading, aligning, checking and batching: all that surrounds a codec's arithmetic."""
+
+import os
+import shutil
+from itertools import groupby
+
+import numpy as np
+import pytest
+import soundfile
+import torch
+import yaml
+
+import sascf
+from sascf import SascfError, audio, gpus
+from sascf.codecs import health
+from sascf.codecs.registry import CODECS
+from sascf.engine.devices import Batcher
+from tests.builds import run_jobs, small_config
+from tests.signals import dbfs, lag_samples, noise, save, snr_db, voice
+
+
+@pytest.fixture
+def copy_of(standins, tmp_path):
+    return lambda name: shutil.copytree(standins(name) / name, tmp_path / name)
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return os.mkdir, (self.path,)
+
+
+def test_bad_checkpoints_are_named(copy_of, tmp_path):
+    file, key = copy_of("F1") / "model.pth", "decoder.model.0.conv.conv.bias"
+    state = torch.load(file)
+    faults = {
+        f"lacks the tensor '{key}'": {name: value for name, value in state.items() if name != key},
+        f"has '{key}' with shape": state | {key: torch.zeros(3)},
+        "not a file of plain weights": state | {key: Trap(str(tmp_path / "ran"))},
+    }
+    for message, content in faults.items():
+        torch.save(content, file)
+        with pytest.raises(SascfError, match=message):
+            sascf.load_codec("F1", tmp_path, "cpu")
+    os.truncate(file, 10_000)
+    with pytest.raises(SascfError, match=r"model\.pth is truncated"):
+        sascf.load_codec("F1", tmp_path, "cpu")
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("section", "key", "value"),
+    [
+        ("encoder_conf", "causal", True),
+        ("decoder_conf", "seq_model", "transformer"),
+        ("model_conf", "segment_dur", 1.0),
+    ],
+)
+def test_funcodec_refuses_what_it_does_not_implement(copy_of, tmp_path, section, key, value):
+    file = copy_of("F1") / "config.yaml"
+    config = yaml.safe_load(file.read_text())
+    file.write_text(yaml.safe_dump(config | {section: config[section] | {key: value}}))
+    with pytest.raises(SascfError, match=f"{section}.{key}"):
+        sascf.load_codec("F1", tmp_path, "cpu")
+
+
+def check_alignment(codec, source, rate):
+    fake = codec.resynthesize(source, rate)
+    envelopes = (np.convolve(x**2 - np.mean(x**2), np.hanning(rate // 25)) for x in (source, fake))
+    assert len(fake) == len(source) and abs(lag_samples(*envelopes)) <= 0.002 * rate
+    assert max((len(list(run)) for zero, run in groupby(fake == 0) if zero), default=0) <= 0.002 * rate
+    assert health.similarity(source, fake, rate) > health.PASS_MARK
+    codec.resynthesize(noise(0.3, rate), rate)
+    assert np.array_equal(codec.resynthesize(source, rate), fake)  # no state carries over
+
+
+@pytest.mark.parametrize("name", ["GL", "OPUS"])
+@pytest.mark.parametrize("rate", [16000, 44100])
+def test_the_codecs_without_weights_line_up(name, rate):
+    check_alignment(sascf.load_codec(name), voice(2.017, rate), rate)
+
+
+def test_lyra_on_its_real_weights(real_data):
+    check_alignment(
+        sascf.load_codec("L", real_data / "weights"),
+        *audio.read(real_data / "codecfake/genuine+p225_273.wav", longest_s=60),
+    )
+
+
+def test_known_delays_are_removed(standins):
+    """Stand-ins make noise, so the network is replaced by the delay that the real one has."""
+    source = voice(0.7, 24000)
+    audiodec = sascf.load_codec("C", standins("C"), "cpu")
+    audiodec.transmit = lambda clips: [np.r_[np.zeros(205, np.float32), clip][: len(clip)] for clip in clips]
+    fake = audiodec.resynthesize(source, 24000)
+    assert abs(lag_samples(source, fake)) <= 48 and np.all(fake[-240:])
+    spectral = sascf.load_codec("F1", standins("F1"), "cpu")
+    for samples in (9700, 9760, 9808, 160_000):  # the model is a hop late where T // 160 is even
+        assert spectral.input_length(samples) // 160 % 2 and spectral.input_length(samples) // 160 * 160 >= samples
+
+
+def test_dac_returns_a_quiet_clip_at_its_own_level(standins):
+    codec, heard = sascf.load_codec("B1", standins("B1"), "cpu"), []
+    codec.transmit = lambda clips: heard.extend(clips) or [0.5 * clip for clip in clips]
+    source = voice(1, 16000) / 30
+    assert snr_db(source, codec.resynthesize(source, 16000)) > 60 and -20 < dbfs(heard[0]) < -12
+
+
+def test_every_published_sample_is_healthy(real_data):
+    files = sorted(real_data.glob("codecfake/*.flac"))
+    for file in files:
+        source, rate = audio.read(file.with_name(f"genuine+{file.stem.partition('+')[2]}.wav"), longest_s=60)
+        fake = audio.fit_length(audio.resample(*audio.read(file, longest_s=60), rate), len(source))
+        assert health.similarity(source, fake, rate) > health.PASS_MARK, file
+    assert len(files) == 45
+
+
+def test_a_sick_codec_makes_no_pass_and_leaves_its_audio(standins, tmp_path):
+    values = small_config(
+        tmp_path, codecs=["F1"], weights=standins("F1"), conditions=["M_fr"], rvc={"enabled": False}, clips=3
+    )
+    with pytest.raises(SascfError, match="F1 failed its health check"):
+        run_jobs(values)
+    assert (
+        len(list(tmp_path.glob("results/health/F1/*.wav"))) == 6 and not (tmp_path / "results/work/passes/F1").exists()
+    )
+    card = run_jobs(values | {"health_check": False}).card.read_text()
+    assert "health check was off" in card and "| F1 | model.pth | " in card
+
+
+def test_check_codecs_agrees_with_the_peers(standins, tmp_path, command):
+    speech = save(tmp_path / "a.wav", voice(0.6, 16000), 16000)
+    status, output = command(
+        "check-codecs", speech, "--codecs", "e,b1,gl", "--weights", standins("E", "B1"), "--device", "cpu"
+    )
+    agreements = [int(words.split()[0]) for words in output.split("within ")[1:]]
+    assert len(agreements) == 4 and min(agreements) >= 80
+    assert status == 1 and output.count("FAILED") == 2 and "GL   passed" in output  # stand-ins are not healthy
+
+
+def test_batches_halve_until_they_fit():
+    lengths, sizes = [5] * 9 + [7, 5, 8], []
+
+    def run(indices):
+        if len(indices) > 2:
+            raise torch.OutOfMemoryError
+        sizes.append({lengths[index] for index in indices})
+        return [torch.tensor(index) for index in indices]
+
+    assert Batcher(torch.device("cpu"), 1).map(run, lengths) == list(range(12))
+    assert all(len(size) == 1 for size in sizes) and len(sizes) == 7
+
+
+def test_a_clip_that_never_fits_is_an_error():
+    def run(_):
+        raise torch.OutOfMemoryError
+
+    with pytest.raises(SascfError, match="does not fit"):
+        Batcher(torch.device("cpu"), 1).map(run, [4, 4])
+
+
+def test_the_gpus_way_of_working_on_a_cpu(standins):
+    codec, clips = (
+        sascf.load_codec("F2", standins("F2"), "cpu"),
+        [(voice(s, 16000, seed=n), 16000) for n, s in enumerate((0.3, 0.4, 0.3))],
+    )
+    expected = list(codec.resynthesize_many(clips))
+    codec.use_batches()
+    codec.precision = "float32"
+    assert all(snr_db(*pair) > 80 for pair in zip(expected, codec.resynthesize_many(clips), strict=True))
+
+
+def test_local_jobs_take_different_cards(tmp_path, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
+    with gpus.claimed_device("auto", tmp_path):
+        first, os.environ["CUDA_VISIBLE_DEVICES"] = os.environ["CUDA_VISIBLE_DEVICES"], "3,5"
+        with gpus.claimed_device("auto", tmp_path):
+            assert (first, os.environ["CUDA_VISIBLE_DEVICES"]) == ("3", "5")
+
+
+def test_resynthesize_a_folder(tmp_path, command):
+    save(tmp_path / "in/a b.wav", np.stack([voice(0.5, 44100)] * 2, 1), 44100)
+    save(tmp_path / "in/deep/c.ogg", voice(0.4, 16000), 16000)
+    (tmp_path / "in/bad.flac").write_text("no")
+    status, output = command("resynthesize", "--codec", "gl", tmp_path / "in", tmp_path / "out")
+    assert status == 1 and "bad.flac is unreadable" in output and "Wrote 2 of 3" in output
+    infos = [soundfile.info(tmp_path / "out" / name) for name in ("a b.wav", "deep/c.ogg.wav")]
+    assert [(info.frames, info.samplerate) for info in infos] == [(22050, 44100), (6400, 16000)]
+    assert "would overwrite an input" in command("resynthesize", "--codec", "GL", tmp_path / "in", tmp_path / "in")[1]
+
+
+def test_a_clip_past_the_limit_is_refused():
+    with pytest.raises(SascfError, match="at most 600 s"):
+        sascf.load_codec("GL").resynthesize(np.zeros(1000 * (CODECS["GL"].longest_s + 1)), 1000)

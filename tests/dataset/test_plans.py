@@ -1,0 +1,90 @@
+from collections import Counter
+from itertools import combinations
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sascf import SascfError
+from sascf.corpora.recordings import Recording
+from sascf.dataset.plan import make_plan
+from sascf.dataset.rvc_plan import RvcPlanner
+from sascf.shares import share_out
+
+SHARES = {"train": 0.7, "validation": 0.1, "test": 0.2}
+
+
+def speech(speakers, takes, seconds=3):
+    return [
+        Recording(f"s{s}/{t}", f"s{s}", "", seconds * 16000, 16000, 0) for s in range(speakers) for t in range(takes)
+    ]
+
+
+def scenes(locations, takes):
+    return [Recording(f"l{n}/{t}", f"scene{n % 3}", f"l{n}", 9, 9, 0) for n in range(locations) for t in range(takes)]
+
+
+@given(st.integers(3, 40), st.integers(3, 40), st.integers(3, 300), st.integers(0, 99))
+def test_speakers_and_locations_never_cross_splits_or_folds(speakers, locations, clips, seed):
+    plan = make_plan(speech(speakers, 4), scenes(locations, 3), clips, SHARES, seed)
+    assert [clip.id for clip in plan] == list(range(clips)) and {clip.split for clip in plan} == set(SHARES)
+    for field in ("speaker", "location"):
+        assert len({(getattr(c, field), c.split, c.fold) for c in plan}) == len({getattr(c, field) for c in plan})
+    assert all((clip.fold is None) == (clip.split != "train") and (clip.fold or 0) < 10 for clip in plan)
+    for split in SHARES:
+        for field in ("speaker", "speech_file"):
+            counts = Counter(getattr(clip, field) for clip in plan if clip.split == split).values()
+            assert max(counts) - min(counts) <= 1
+
+
+def test_scenes_are_even_and_repeat_only_when_used_up():
+    plan = make_plan(speech(40, 20), scenes(90, 20), 600, SHARES, 0)
+    counts = Counter(clip.scene for clip in plan).values()
+    assert len({clip.scene_file for clip in plan}) == 600 and max(counts) - min(counts) <= 4
+
+
+def test_only_the_seed_and_the_recordings_matter():
+    talks, places = speech(9, 3), scenes(9, 2)
+    assert make_plan(talks, places, 30, SHARES, 1) == make_plan(talks[::-1], places[::-1], 30, SHARES, 1)
+    assert make_plan(talks, places, 30, SHARES, 1) != make_plan(talks, places, 30, SHARES, 2)
+
+
+@pytest.mark.parametrize(
+    ("speakers", "locations", "message"), [(2, 5, "2 usable speakers"), (5, 2, "2 usable locations")]
+)
+def test_too_few_for_the_splits(speakers, locations, message):
+    with pytest.raises(SascfError, match=message):
+        make_plan(speech(speakers, 2), scenes(locations, 2), 9, SHARES, 0)
+
+
+def rvc_plan(recordings, targets, clips, places=(), audible=lambda _: True):
+    planner = RvcPlanner(recordings, 10, audible, 0)
+    names = planner.speakers_as_targets(targets) if isinstance(targets, int) else targets
+    return planner.plan(names, share_out(clips, share_out(max(len(names), 3), SHARES)), SHARES, places)
+
+
+def test_ten_voices_make_ninety_even_pairs():
+    plan, _ = rvc_plan(speech(12, 30), 10, 180)
+    pairs = Counter((clip.speaker, clip.target) for clip in plan if clip.target)
+    assert len(pairs) == 90 and set(pairs.values()) == {2} and len(plan) == 360
+
+
+@given(st.integers(2, 7), st.integers(1, 6), st.integers(3, 60))
+def test_classes_are_equal_in_every_split(targets, takes, clips):
+    plan, _ = rvc_plan(speech(7, takes), targets, clips, scenes(6, 2))
+    genuine = {clip.id: clip for clip in plan if not clip.target}
+    assert len(set(plan)) == len(plan) == 2 * len(genuine) <= 2 * clips
+    assert all(clip._replace(target="") == genuine[clip.id] and clip.target != clip.speaker for clip in plan)
+    speakers = [{clip.speaker for clip in plan if clip.split == split} for split in SHARES]
+    assert all(speakers) and all(a.isdisjoint(b) for a, b in combinations(speakers, 2))
+
+
+def test_a_voice_without_speech_converts_everyone():
+    plan, cast = rvc_plan(speech(3, 9), ["S0", "s1", "s2", "stranger"], 36)
+    assert {clip.speaker for clip in plan if clip.target == "stranger"} == {"s0", "s1", "s2"}
+    assert cast.targets[0] == "s0" and set(cast.references) == {"s0", "s1", "s2"}
+
+
+def test_long_recordings_are_cut_and_their_silence_skipped():
+    plan, _ = rvc_plan(speech(3, 1, seconds=95), 3, 60, audible=lambda piece: piece.start > 0)
+    assert len(plan) == 2 * 27 and all(clip.start > 0 and clip.stop - clip.start == 152_000 for clip in plan)

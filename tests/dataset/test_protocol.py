@@ -1,0 +1,167 @@
+"""The mix, the six conditions, and the guarantees that only the codec tells fake from real."""
+
+import io
+import shutil
+from typing import ClassVar
+
+import numpy as np
+import pytest
+import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import signal
+
+from sascf.codecs.base import Codec
+from sascf.codecs.registry import CODECS, Spec
+from sascf.commands.jobs import codecs
+from sascf.config import Mix
+from sascf.dataset.mix import mix
+from sascf.files import read_csv, read_json
+from tests.builds import SPEAKERS, rows_of, run_jobs, small_config, write_corpora
+from tests.signals import dbfs, lag_samples, noise, save, snr_db
+
+LABELS = {"M_rr": 1, "M_ff": 0, "M_rf": 1, "M_fr": 0, "m_f": 0, "env_fake": 0}
+
+
+def plain_mix(speech, scene, samples):
+    total = np.zeros(max(len(speech), len(scene), samples))
+    total[: len(speech)] += speech * 10 ** ((-20 - dbfs(speech)) / 20)
+    total[: len(scene)] += scene * 10 ** ((-30 - dbfs(scene)) / 20)
+    return (total * 0.99 / np.abs(total).max())[:samples]
+
+
+def sound_of(row):
+    return soundfile.read(io.BytesIO(row["audio"]))[0]
+
+
+@pytest.fixture
+def build_with(tmp_path, monkeypatch):
+    """A build whose codec applies `effect` at `rate`, and the clips that it was given."""
+
+    def build(effect, rate=16000, detectors=False, **changes):
+        class Plain(Codec):
+            given: ClassVar = []
+
+            def transmit(self, clips):
+                self.given.extend(clips)
+                return [effect(clip) for clip in clips]
+
+        monkeypatch.setitem(CODECS, "X", Spec("Plain", rate, "", uses_engine=False))
+        monkeypatch.setattr(codecs, "load_codec", lambda *_: Plain(CODECS["X"], [], "cpu"))
+        values = small_config(tmp_path, codecs=["X"], rvc={"enabled": False}, **changes)
+        return run_jobs(values, detectors=detectors), Plain.given
+
+    return build
+
+
+@given(st.floats(0.1, 3), st.floats(0.1, 3), st.floats(1e-4, 1))
+def test_the_mix(speech_s, scene_s, level):
+    speech, scene = noise(speech_s, 16000, 1, level), noise(scene_s, 16000, 2)
+    assert snr_db(plain_mix(speech, scene, 32000), mix(speech, scene, Mix(seconds=2))) > 110
+
+
+def test_each_condition_is_its_formula(build_with, tmp_path):
+    def coded(clip):
+        return -0.5 * clip
+
+    build, given_clips = build_with(coded, shard_size=3, clips=24)
+    plan = read_csv(build.plan)
+    assert len(given_clips) == len({row[6] for row in plan}) + len({row[7] for row in plan}) + 24  # each pass once
+    for condition, label in LABELS.items():
+        for row, (number, split, _, speaker, scene, location, *files) in zip(
+            rows_of(build.dataset, condition), plan, strict=True
+        ):
+            s, e = (
+                soundfile.read(tmp_path / role / file)[0]
+                for role, file in zip(("speech", "scenes"), files, strict=True)
+            )
+            parts = {"M_rr": (s, e), "M_ff": (-s, -e), "M_rf": (s, -e), "M_fr": (-s, e), "m_f": (-s, -e)}
+            expected = plain_mix(*parts[condition], 32000) if condition in parts else coded(e)
+            assert np.abs(sound_of(row) - expected).max() < 2 / 32768
+            assert [row[k] for k in ("id", "split", "speaker", "scene", "location", "label")] == [
+                int(number),
+                split,
+                speaker,
+                scene,
+                location,
+                label,
+            ]
+            assert row["speech_end"] == pytest.approx(0 if condition == "env_fake" else len(s) / 16000)
+            info = soundfile.info(io.BytesIO(row["audio"]))
+            assert (info.format, info.subtype, info.samplerate, info.channels) == ("FLAC", "PCM_16", 16000, 1)
+
+
+@pytest.mark.parametrize("rate", [16000, 24000, 44100])
+def test_a_codec_that_does_nothing_leaves_no_trace(build_with, tmp_path, rate):
+    sources = write_corpora(tmp_path, rate=48000)
+    for number, file in enumerate(sorted(tmp_path.glob("scenes/*/*.wav"))):  # peaking at -50 dBFS
+        save(file, noise(2, 48000, number, 0.0007), 48000, subtype="PCM_24")
+    build, _ = build_with(lambda clip: clip, rate, **sources)
+    genuine = [sound_of(row) for row in rows_of(build.dataset, "M_rr")]
+    for condition in ("M_ff", "M_rf", "M_fr", "m_f"):
+        for real, row in zip(genuine, rows_of(build.dataset, condition), strict=True):
+            bands = [np.square(np.abs(np.fft.rfft(each)[:-1])).reshape(80, -1).sum(1) for each in (real, sound_of(row))]
+            assert np.abs(10 * np.log10(bands[0] / bands[1])).max() < 0.5
+            assert snr_db(real, sound_of(row)) > 55
+
+
+def test_a_codec_gets_the_original_rate_and_level(build_with, tmp_path):
+    sources = write_corpora(tmp_path, rate=48000)
+    _, given_clips = build_with(lambda clip: clip, 44100, conditions=["env_fake"], **sources)
+    hz, power = signal.welch(np.concatenate(given_clips), 44100)
+    assert 10 * np.log10(power[(hz > 18_000) & (hz < 21_000)].mean()) == pytest.approx(
+        10 * np.log10(0.02**2 / 24000), abs=0.2
+    )
+
+
+def test_a_loud_codec_is_not_clipped_on_the_way(build_with):
+    build, _ = build_with(lambda clip: 30 * clip, conditions=["M_rr", "M_ff", "m_f"])
+    versions = ([sound_of(row) for row in rows_of(build.dataset, name)] for name in ("M_rr", "M_ff", "m_f"))
+    assert all(snr_db(real, fake) > 70 for real, *fakes in zip(*versions, strict=True) for fake in fakes)
+
+
+def test_every_detector_is_at_chance_on_a_codec_that_does_nothing(build_with):
+    search = {name: {"n_estimators": 10} for name in ("xgboost", "lightgbm", "random_forest")} | {
+        "catboost": {"iterations": 10}
+    }
+    build, _ = build_with(lambda clip: clip, detectors=True, clips=30, detection={"trials": 1, "search": search})
+    summary = read_json(build.detectors("codec") / "summary.json")
+    assert len(summary["leaderboard"]) == 10
+    assert all(abs(row[name] - 0.5) < 0.03 for row in summary["leaderboard"] for name in ("clip_eer", "roc_auc"))
+    assert not any(row["flagged"] for row in summary["audit"])
+
+
+def test_the_audit_finds_a_planted_leak(build_with):
+    build, _ = build_with(lambda clip: clip + np.float32(0.01), detectors=True, clips=40, conditions=["M_rr", "M_fr"])
+    rows = {row["cue"]: row for row in read_json(build.detectors("codec") / "summary.json")["audit"]}
+    assert rows["dc_offset"]["flagged"] and rows["dc_offset"]["eer"] < 0.05 and not rows["length"]["flagged"]
+
+
+def test_converted_rows_differ_from_their_sources_only_in_the_voice(built):
+    genuine = {row["id"]: row for row in rows_of(built.dataset, "rvc", "real")}
+    fakes = rows_of(built.dataset, "rvc", "KNN")
+    assert len(fakes) == len(genuine) == 15 and {row["target"] for row in genuine.values()} == {None}
+    for row in fakes:
+        real, fake = sound_of(genuine[row["id"]]), sound_of(row)
+        assert len(real) == len(fake) and abs(dbfs(real) - dbfs(fake)) < 0.01 and row["label"] == 0
+        assert row["target"] in set(SPEAKERS) - {row["speaker"]}
+        assert abs(lag_samples(*(np.convolve(x**2 - np.mean(x**2), np.hanning(800)) for x in (real, fake)))) < 160
+        assert all(np.abs(np.fft.rfft(x * np.hanning(len(x)), 32000)[:50]).max() < 0.01 for x in (real, fake))
+
+
+def test_both_classes_can_be_mixed_into_scenes(tmp_path, command):
+    build = run_jobs(small_config(tmp_path, conditions=["M_rr"], rvc={"targets": 3, "clips": 6, "mix_scenes": True}))
+    rows = rows_of(build.dataset, "rvc")
+    assert all(len(sound_of(row)) == 32000 and row["scene"] and dbfs(sound_of(row)[-3000:]) > -40 for row in rows)
+    assert command("verify", build.dataset)[0] == 0
+
+
+def test_real_rvc_voices_make_the_rvc_rows(tmp_path, standins, rvc_weights, command):
+    (tmp_path / "voices").mkdir()
+    for name, case in {"ann": "rvc-v1-32k", "stranger": "rvc-v2-40k-nof0"}.items():
+        shutil.copy(standins(case) / case / "voice.pth", tmp_path / "voices" / f"{name}.pth")
+    rvc = {"converter": "rvc", "voices": tmp_path / "voices", "targets": 2, "clips": 3}
+    sources = write_corpora(tmp_path, takes=1)
+    build = run_jobs(small_config(tmp_path, conditions=["M_rr"], weights=rvc_weights, rvc=rvc, **sources))
+    assert len(rows_of(build.dataset, "rvc", "RVC")) == 3 and command("verify", build.dataset)[0] == 0
+    assert "| stranger | " in build.card.read_text() and "only ever fake" in build.card.read_text()

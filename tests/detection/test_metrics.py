@@ -1,0 +1,99 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics as reference
+
+from sascf import SascfError
+from sascf.detection.breakdown import Breakdown
+from sascf.detection.calibration import calibrate
+from sascf.detection.metrics import ErrorCurve, equal_weights
+from sascf.detection.score_files import read_scores
+
+
+def test_asvspoof_5s_figures():
+    figures = ErrorCurve([2, 1, 0.5, -1, -3, -2, -0.5, 0.75], [1] * 4 + [0] * 4).field_metrics()
+    assert figures == pytest.approx({"eer": 0.25, "min_dcf": 0.5, "act_dcf": 0.975, "cllr": 0.723871}, abs=1e-6)
+
+
+def test_ties_and_extremes():
+    assert ErrorCurve([3] * 6, [1, 0] * 3).eer() == 0.5
+    assert ErrorCurve([-800, 0], [1, 0]).cllr() == pytest.approx((800 / np.log(2) + 1) / 2)
+
+
+@given(st.lists(st.tuples(st.integers(-3, 3), st.booleans()), min_size=2).filter(lambda t: len({b for _, b in t}) == 2))
+@pytest.mark.filterwarnings("ignore")
+def test_block_metrics_are_scikit_learns_with_fake_as_positive(trials):
+    scores, genuine = map(np.array, zip(*trials, strict=True))
+    options = {"sample_weight": np.where(genuine, 1 / genuine.sum(), 1 / (~genuine).sum())}
+    functions = {name: getattr(reference, f"{name}_score") for name in ("accuracy", "precision", "recall", "f1")}
+    expected = {
+        name: f(~genuine, scores < 0, **options)
+        for name, f in (functions | {"mcc": reference.matthews_corrcoef}).items()
+    }
+    ours = ErrorCurve(scores, genuine).block_metrics()
+    assert {name: ours[name] for name in expected} == pytest.approx(expected, abs=1e-6)
+    assert ours["roc_auc"] == pytest.approx(reference.roc_auc_score(~genuine, -scores))
+
+
+def test_calibration_finds_the_true_ratio_and_stays_modest_on_little_data():
+    labels = np.arange(20_000) % 4 == 0
+    scores = np.random.default_rng(0).normal(np.where(labels, 4, 2))  # the log ratio is 2 x - 6
+    assert calibrate(scores, labels, equal_weights(labels, 0 * scores)) == pytest.approx((2, -6), abs=0.2)
+    slope, offset = calibrate(np.array([9.0, -9]), np.array([True, False]), np.full(2, 0.5))
+    assert 0 < 9 * slope + offset < 1
+
+
+def clips_of(speakers):
+    random = np.random.default_rng(0)
+    conditions = [
+        ("M_rr", "real", 1, 2),
+        ("M_rf", "E", 1, -9),
+        *[("M_ff", c, 0, -2) for c in "EA"],
+        ("env_fake", "E", 0, 9),
+    ]
+    rows = [
+        (condition, codec, label, mean + random.normal(), f"s{n % speakers}", f"l{n % 7}", "park")
+        for condition, codec, label, mean in conditions
+        for n in range(200)
+    ]
+    return pd.DataFrame(rows, columns=["condition", "codec", "label", "score", "speaker", "location", "scene"])
+
+
+def test_conditions_stand_against_m_rr_and_the_pool_leaves_out_env_fake():
+    table = {row["condition"]: row for row in Breakdown(clips_of(8), 200, 0).tables()["conditions"]}
+    assert table["M_ff"]["eer_low"] <= table["M_ff"]["eer"] < table["M_ff"]["eer_high"] < 0.1
+    assert table["M_rf"]["false_alarm_rate"] == 1 and table["M_rf"]["eer"] is None
+    assert table["pooled"]["miss_rate"] < 0.06 and table["pooled"]["false_alarm_rate"] == pytest.approx(0.51, abs=0.02)
+
+
+def test_no_intervals_below_five_speakers():
+    breakdown = Breakdown(clips_of(4), 200, 0)
+    assert breakdown.tables()["conditions"][0]["eer_low"] is None and "have 4" in breakdown.caveats()[0]
+
+
+KEY = "SAS_00112233445566ab"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"filename\tcm-score\n{KEY}\t-1.5\n",
+        f"{KEY} - bonafide -1.5",
+        f"\ufeffMy scores;\r\n\r\nKey;Score\r\n{KEY.lower()};-1,5\r\n;\r\n",
+        f'key,score\n"{KEY}","-1,5"',
+        f"{KEY}\t-1,5",
+        f"{KEY}, -1.5",
+        f"my files/{KEY}.flac,-15e-1",
+    ],
+)
+def test_score_files_as_people_save_them(tmp_path, text):
+    (tmp_path / "scores").write_text(text)
+    assert read_scores(tmp_path / "scores", {KEY}) == {KEY: -1.5}
+
+
+def test_a_score_must_be_finite(tmp_path):
+    (tmp_path / "scores").write_text(f"{KEY} nan")
+    with pytest.raises(SascfError, match="line 1: 'nan' is not a finite score"):
+        read_scores(tmp_path / "scores", {KEY})

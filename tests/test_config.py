@@ -1,0 +1,74 @@
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+import yaml
+
+from sascf import SascfError
+from sascf.build import Build
+from sascf.config import Config, load_config
+from sascf.dataset.estimate import estimate
+
+ROOT = Path(__file__).parent.parent
+
+
+def keys_of(values, prefix=""):
+    nested = (keys_of(value, f"{prefix}{key}.") for key, value in values.items() if isinstance(value, dict))
+    return {prefix + key for key in values}.union(*nested)
+
+
+def test_the_commented_default_is_complete_and_true():
+    written = yaml.safe_load((ROOT / "config.yaml").read_text())
+    assert load_config(written) == Config()
+    assert keys_of(written) == keys_of(Config().model_dump())
+
+
+def test_the_preset_is_the_published_size():
+    build = Build(load_config(yaml.safe_load((ROOT / "presets/sascf.yaml").read_text())))
+    assert estimate(build).clips == 15_109 * (1 + 5 * 15) + 2 * 900
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"clisp": 3}, "clisp: no such key. Did you mean clips"),
+        ({"rvc": {"target": 3}}, "rvc.target: no such key. Did you mean targets"),
+        ({"detection": {"search": {"svm": {"c": 1}}}}, "detection.search.svm.c: no such key"),
+        ({"codecs": ["E", "B9"]}, "codecs: 'B9' is not a codec"),
+        ({"clips": 2}, "clips: should be greater than or equal to 3"),
+        ({"clips": True}, "clips must be a number"),
+        ({"splits": {"train": 0.9}}, "splits: .* add up to 1"),
+        ({"codec_options": {"E": {"kbps": 5}}}, "codec_options.E: kbps must be one of"),
+        ({"speech": {"corpus": "folder"}}, "speech: a folder corpus needs a path"),
+        ({"speech": {"path": "/data"}}, "speech: the sample corpus takes no path"),
+        ({"speech": "vctk"}, "speech: must hold keys"),
+        ({"rvc": {"converter": "rvc"}}, "rvc: the rvc converter needs voices"),
+        ({"rvc": {"voices": "voices"}}, "Set converter to rvc"),
+        ({"mix": {"peak": 2}}, "mix.peak"),
+        ({"device": "tpu"}, "device: must be auto"),
+        ({"conditions": []}, "conditions: must not be empty"),
+    ],
+)
+def test_a_fault_names_its_key(values, message):
+    with pytest.raises(SascfError, match=message):
+        load_config(values)
+
+
+def test_values_as_people_and_the_command_line_give_them():
+    config = load_config(
+        {"codecs": "e, b1,E", "conditions": "m_rr,M_F", "rvc": {"targets": "3", "clips": "9"}, "mix": None}
+    )
+    assert (config.codecs, config.conditions) == (("E", "B1"), ("M_rr", "m_f"))
+    assert (config.rvc.targets, config.rvc.clips) == (3, 9)
+
+
+@pytest.mark.parametrize("name", ["cpu", "gpu"])
+def test_the_environments_hold_every_dependency_at_its_pin(name):
+    pins = set((ROOT / "envs/pins.txt").read_text().lower().split())
+    conda = yaml.safe_load((ROOT / f"envs/{name}.yaml").read_text())
+    listed = set(conda["dependencies"][-1]["pip"])
+    needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    assert conda["channels"] == ["conda-forge"] and listed <= pins
+    absent = {re.match(r"[\w-]+", each)[0] for each in needed} - {each.partition("=")[0] for each in listed}
+    assert absent <= {"snakemake", "torch", "xgboost"}

@@ -1,0 +1,118 @@
+"""Downloads, against a server on loopback."""
+
+import hashlib
+import io
+import threading
+import zipfile
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from sascf import SascfError, download
+from sascf.build import Build
+from sascf.codecs.registry import CODECS
+from sascf.commands.jobs import codecs, corpora
+from sascf.config import load_config
+from sascf.corpora import tau, vctk
+from sascf.download import Remote, fetch_missing
+from sascf.recipes import Recipes
+from tests.signals import noise, save
+
+CONTENT = bytes(range(256)) * 2000
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+        self.server.starts.append(start)
+        if self.path not in self.server.files:
+            return self.send_error(404)
+        body = self.server.files[self.path][start:]
+        self.send_response(206 if start else 200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body[: len(body) // 2] if len(self.server.starts) <= self.server.drops else body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setattr(download, "FIRST_PAUSE_S", 0)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
+        running.files, running.starts, running.drops = {}, [], 0
+
+        def publish(name, content, algorithm="sha256"):
+            running.files[f"/{name}"] = content
+            url = f"http://127.0.0.1:{running.server_port}/{name}"
+            return Remote(name, url, hashlib.new(algorithm, content).hexdigest(), algorithm)
+
+        running.publish = publish
+        threading.Thread(target=running.serve_forever, args=(0.01,)).start()
+        yield running
+        running.shutdown()
+
+
+def zipped(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def test_a_dropped_connection_resumes(server, tmp_path):
+    server.drops = 2
+    fetch_missing((server.publish("model.pth", CONTENT),), tmp_path)
+    assert (tmp_path / "model.pth").read_bytes() == CONTENT
+    assert len(server.starts) == 3 and server.starts[2] > server.starts[1] > 0
+
+
+def test_a_wrong_checksum_leaves_no_file(server, tmp_path):
+    remote = replace(server.publish("model.pth", CONTENT), digest="0" * 64)
+    with pytest.raises(SascfError, match=f"{hashlib.sha256(CONTENT).hexdigest()} instead of 0000"):
+        fetch_missing((remote,), tmp_path)
+    assert not (tmp_path / "model.pth").exists()
+
+
+def test_without_the_file_the_error_says_what_to_put_where(server, tmp_path):
+    remote = server.publish("model.pth", CONTENT)
+    server.files.clear()
+    with pytest.raises(SascfError, match=f"put {remote.url} at {tmp_path}/model.pth"):
+        fetch_missing((remote,), tmp_path)
+
+
+def test_members_of_one_archive_are_fetched_once(server, tmp_path):
+    url = server.publish("exp.zip", zipped({"exp/a.pkl": b"a", "exp/b.pkl": b"b", "exp/c.pkl": b"c"})).url
+    fetch_missing(tuple(Remote(f"exp/{name}.pkl", url, zipped=True) for name in "ab"), tmp_path)
+    assert [path.read_bytes() for path in sorted(tmp_path.glob("exp/*"))] == [b"a", b"b"] and len(server.starts) == 1
+
+
+def test_downloading_weights_outdates_nothing_but_replacing_them_does(server, tmp_path, monkeypatch):
+    remote = replace(server.publish("model", CONTENT), digest=None)
+    monkeypatch.setitem(CODECS, "D1", replace(CODECS["D1"], files=(remote,)))
+    build = Build(load_config({"results": tmp_path / "results", "weights": tmp_path, "codecs": "D1"}))
+    before = Recipes(build).codec("D1")
+    codecs.weights(build, "D1")
+    assert (tmp_path / "D1/model").read_bytes() == CONTENT and Recipes(build).codec("D1") == before
+    (tmp_path / "D1/model").write_bytes(b"other")
+    assert Recipes(build).codec("D1") != before
+
+
+def test_published_corpora_are_fetched_unpacked_and_scanned(server, tmp_path, monkeypatch, capsys):
+    sound = save(tmp_path / "a.flac", noise(1, 48000), 48000).read_bytes()
+    speech = {f"wav48_silence_trimmed/p22{n}/p22{n}_001_mic{mic}.flac": sound for n in range(3) for mic in (1, 2)}
+    scenes = [{f"TAU-2019/audio/park-lyon-{n}-1-a.wav": sound} for n in range(2)]
+    monkeypatch.setattr(vctk, "ARCHIVES", (server.publish("vctk.zip", zipped(speech)),))
+    monkeypatch.setattr(tau, "ARCHIVES", [server.publish(f"{n}.zip", zipped(scenes[n]), "md5") for n in range(2)])
+    build = Build(load_config({"results": tmp_path, "speech": {"corpus": "vctk"}, "scenes": {"corpus": "tau"}}))
+    server.drops = 1
+    for name, role in (("vctk", "speech"), ("tau", "scenes")):
+        corpora.download(build, name)
+        corpora.scan(build, role)
+    output = capsys.readouterr().out
+    assert all(text in output for text in ("CC BY 4.0", "non-commercial", "speech: 3 usable", "scenes: 2 usable"))
+    assert not list(tmp_path.rglob("*.zip"))

@@ -1,0 +1,102 @@
+"""Code that changes a stage's output must raise that stage's version, or finished builds would keep the old output.
+
+After raising it, record the new output with: SASCF_RECORD=1 pytest tests/workflow/test_versions.py
+The reference cases pin the codecs on the engine, and RVC, in the same way.
+"""
+
+import io
+import json
+import os
+import re
+import zlib
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from sascf.codecs.registry import CODECS
+from sascf.detection.catalog import FEATURE_VERSIONS
+from sascf.detection.feature_sets import FEATURE_SETS
+from sascf.files import read_json
+from sascf.recipes import VERSIONS
+from sascf.stores import Store
+from tests.builds import rows_of, run_jobs, small_config
+from tests.signals import voice
+
+RECORD = Path(__file__).with_name("stage_outputs.json")
+
+
+def checksum(value):
+    return str(zlib.crc32(str(value).encode()))
+
+
+def sketch(*arrays):
+    """A few numbers that follow the audio, and that rounding on another processor barely moves."""
+    sound = np.concatenate(arrays, axis=None).astype(float)
+    parts = [*np.array_split(sound, 4), *np.array_split(np.abs(np.fft.rfft(sound, norm="ortho")), 4)]
+    return [str(len(sound)), *(float(f"{np.sqrt(np.mean(part**2)):.5g}") for part in parts)]
+
+
+def stored(path):
+    with Store([path]) as store:
+        return sketch(*(store[name] for name in store.names() if not name.endswith(("samples", "median_hz"))))
+
+
+def outputs(build):
+    """Each entry lists the versions that stand for it. A stage downstream of a raised one is rebuilt anyway."""
+    rows = rows_of(build.dataset, "M_rr") + rows_of(build.dataset, "rvc", "real")
+    labels = [{name: value for name, value in row.items() if name != "audio"} for row in rows]
+    board = read_json(build.detectors("rvc") / "summary.json")
+    planned, converted = ["scan", "plan"], ["scan", "rvc_plan", "analysis"]
+    card = re.sub(r"content \w+", "", build.card.read_text())
+    return {
+        "scan": (["scan"], [checksum([row[:5] for row in read_json(build.recordings("speech"))["recordings"]])]),
+        "plan": (planned, [checksum(build.plan.read_text())]),
+        "rvc_plan": (converted[:2], [checksum(build.plan_of("rvc").read_text())]),
+        **{
+            f"pass {codec}": ([*planned, "pass", codec], stored(build.pass_file(codec, "speech", "train-00000")))
+            for codec in ("real", "GL", "OPUS")
+        },
+        "analysis": (converted, stored(build.analysis_file(0))),
+        "conversion": ([*converted, "conversion"], stored(build.conversion_file(0))),
+        "shard": (
+            [*planned, *converted, "pass", "shard"],
+            [checksum(labels), *sketch(*(soundfile.read(io.BytesIO(row["audio"]))[0] for row in rows))],
+        ),
+        "card": ([*planned, "rvc_plan", "card"], [checksum(card)]),
+        **{
+            f"features {name}": ([f"features {name}"], sketch(each.measure(voice(2, 16000), 16000).values))
+            for name, each in FEATURE_SETS.items()
+        },
+        "study": (
+            [*converted, "conversion", "shard", "features study", "study"],
+            [checksum(list(board)), *sketch([row["pcc"] for row in board["correlation"]])],
+        ),
+        "report": (["report"], [checksum(re.findall("<h[23].*", build.report.read_text()))]),
+    }
+
+
+def alike(old, new):
+    return len(old) == len(new) and all(
+        a == b if isinstance(a, str) else np.isclose(a, b, 0.02, 1e-5) for a, b in zip(old, new, strict=True)
+    )
+
+
+def test_changed_output_has_a_new_version(tmp_path):
+    build = run_jobs(small_config(tmp_path, codecs=["GL", "OPUS"], conditions=["M_rr", "M_fr"]), detectors=True)
+    versions = VERSIONS | {name: spec.version for name, spec in CODECS.items()}
+    versions |= {f"features {name}": version for name, version in FEATURE_VERSIONS.items()}
+    current = {
+        name: {"versions": {key: versions[key] for key in keys if key in versions}, "output": output}
+        for name, (keys, output) in outputs(build).items()
+    }
+    recorded = read_json(RECORD)
+    unraised = [name for name in recorded if current.get(name, {}).get("versions") == recorded[name]["versions"]]
+    forgotten = [name for name in unraised if not alike(recorded[name]["output"], current[name]["output"])]
+    assert not forgotten, "These stages' output changed. Raise their versions in sascf/recipes.py or their own table."
+    if os.environ.get("SASCF_RECORD"):
+        RECORD.write_text(
+            "{\n" + ",\n".join(f" {json.dumps(k)}: {json.dumps(v)}" for k, v in current.items()) + "\n}\n"
+        )
+    else:
+        assert unraised == list(current), "A version changed. Record the new output, as this file's docstring says."
