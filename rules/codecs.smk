@@ -1,4 +1,4 @@
-"""Each recording, and each genuine mix, through each codec once."""
+# Each recording, and each genuine mix, through each codec once.
 
 
 rule download_weights:
@@ -22,7 +22,7 @@ rule health:
     """A codec proves itself on a few utterances before hours are spent on it."""
     input:
         speech=build.recordings("speech"),
-        weights=ancient(build.weights_marker("{codec}")),
+        weights=build.weights_marker("{codec}"),
     output:
         build.health("{codec}"),
     log:
@@ -33,7 +33,7 @@ rule health:
     resources:
         mem_mb=growing(3000),
         runtime=growing(10),
-        gpu=lambda w: int(GPUS and CODECS[w.codec].uses_engine and build.config.health_check),
+        gpu=lambda w: int(GPUS and CODECS[w.codec].uses_engine),
     params:
         recipe=lambda w: recipes.health(w.codec),
     shell:
@@ -64,7 +64,7 @@ rule codec_pass:
     """One thread a job is the fastest use of a CPU, and makes the output independent of the core count."""
     input:
         plan=build.plan,
-        health=lambda w: ancient(build.health_of(w.codec)),
+        health=lambda w: build.health_of(w.codec),
         genuine=lambda w: build.genuine_inputs(w.part, w.name),
     output:
         build.pass_file("{codec}", "{part}", "{name}"),

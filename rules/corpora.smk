@@ -1,4 +1,4 @@
-"""From corpora to the plan."""
+# From corpora to the plan.
 
 
 rule download_corpus:

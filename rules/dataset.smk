@@ -1,4 +1,4 @@
-"""Mixing the passes into shards, and the card."""
+# Mixing the passes into shards, and the card.
 
 
 rule mix:

@@ -1,4 +1,4 @@
-"""Features, the classifier study, the detectors and the report."""
+# Features, the classifier study, the detectors and the report.
 
 
 rule extract:
@@ -67,7 +67,9 @@ rule detector:
     input:
         trials=lambda w: build.trial_files(w.task),
         samples=lambda w: [build.sample_file(w.task, name) for name in build.config.detection.feature_sets],
-        features=lambda w: [file for name in build.config.detection.feature_sets for file in build.feature_files(name, w.task)],
+        features=lambda w: [
+            file for name in build.config.detection.feature_sets for file in build.feature_files(name, w.task)
+        ],
     output:
         build.detector_files("{task}"),
     log:

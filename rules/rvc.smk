@@ -1,4 +1,4 @@
-"""Voice conversion. A slot numbers a source or a voice, so that the config alone fixes the jobs."""
+# Voice conversion. A slot numbers a source or a voice, so that the config alone fixes the jobs.
 
 
 rule rvc_plan:
@@ -26,7 +26,7 @@ rule rvc_analyse:
     """One source's content and pitch, which every voice shares."""
     input:
         plan=rules.rvc_plan.output,
-        weights=ancient([build.weights_marker("RVC")] if build.config.rvc.voices else []),
+        weights=[build.weights_marker("RVC")] if build.config.rvc.voices else [],
     output:
         build.analysis_file("{slot}"),
     log:

@@ -5,6 +5,7 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # as in a job, before NumPy or torch reads it
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
 

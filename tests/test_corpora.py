@@ -42,7 +42,8 @@ def test_vctk_takes_one_microphone_per_take(tmp_path, above):
     [
         None,
         "filename\tscene_label\tidentifier\r\naudio/metro_station-lyon-1-2-a.wav\tmetro_station\tlyon-1\r\naudio/x.wav\tunknown\tq\r\n",
-        '\ufeffMy table;;\n\nFilename;Scene Label;IDENTIFIER\n"audio\\metro_station-lyon-1-2-a.wav";Metro Station;Lyon-1\n;;\n',
+        "\ufeffMy table;;\n\nFilename;Scene Label;IDENTIFIER\n"
+        '"audio\\metro_station-lyon-1-2-a.wav";Metro Station;Lyon-1\n;;\n',
     ],
 )
 def test_tau_with_any_table_or_none(tmp_path, meta):

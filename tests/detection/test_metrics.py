@@ -64,7 +64,7 @@ def clips_of(speakers):
 def test_conditions_stand_against_m_rr_and_the_pool_leaves_out_env_fake():
     table = {row["condition"]: row for row in Breakdown(clips_of(8), 200, 0).tables()["conditions"]}
     assert table["M_ff"]["eer_low"] <= table["M_ff"]["eer"] < table["M_ff"]["eer_high"] < 0.1
-    assert table["M_rf"]["false_alarm_rate"] == 1 and table["M_rf"]["eer"] is None
+    assert table["M_rf"]["false_alarm_rate"] == pytest.approx(1) and table["M_rf"]["eer"] is None
     assert table["pooled"]["miss_rate"] < 0.06 and table["pooled"]["false_alarm_rate"] == pytest.approx(0.51, abs=0.02)
 
 

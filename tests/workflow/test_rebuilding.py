@@ -59,6 +59,7 @@ def test_the_device_and_limits_outdate_nothing(project):
         ({"codec_options": {"OPUS": {"kbps": 8}}}, {"codec_pass": 6, "mix": 6, "card": 1}),
         ({"mix": {"seconds": 2, "scene_dbfs": -40}}, {"mix": 9, "card": 1}),
         ({"conditions": ["M_rr", "M_fr", "env_fake", "M_ff"]}, {"mix": 6, "card": 1}),
+        ({"health_check": True}, {"card": 1}),
         ({"rvc": {"targets": 3, "clips": 6, "index_rate": 0.5}}, {}),
     ],
 )

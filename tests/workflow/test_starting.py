@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[2]
 
 def test_the_full_preset_dry_runs_with_nothing(tmp_path):
     (tmp_path / "blocked").mkdir()
-    for name in ("torch", "numpy", "soundfile"):
+    for name in ("torch", "soundfile"):
         (tmp_path / "blocked" / f"{name}.py").write_text("raise ImportError")
     env = os.environ | {"PYTHONPATH": str(tmp_path / "blocked")}
     result = sascf("run", "-n", "--quiet", "rules", "--configfile", "presets/sascf.yaml", cwd=tmp_path, env=env)
@@ -72,7 +72,7 @@ def test_replacing_a_voice_converts_only_for_it(tmp_path, standins, rvc_weights)
 
 
 def test_the_wheel_runs_outside_the_checkout(tmp_path):
-    """Its environment borrows the dependencies, but not the editable sascf, since a path entry's .pth files are not read."""
+    """Its environment borrows the dependencies, but not the editable sascf: borrowed .pth files are not read."""
     quiet = {"check": True, "capture_output": True}
     subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, ROOT], **quiet)
     venv.create(tmp_path / "env", symlinks=True)

@@ -155,7 +155,7 @@ class Build:
         return self.work / "weights" / f"{model}.fetched"
 
     def health(self, codec: str) -> Path:
-        return self.results / "health" / codec / "scores.json"
+        return self.work / "health" / f"{codec}.json"
 
     def health_of(self, *codecs: str) -> list[Path]:
         """A codec with no weights has nothing to prove."""

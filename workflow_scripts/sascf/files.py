@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import Any
 
 # What libsndfile reads, without extensions that mostly mean something else (.mat, .raw).
-AUDIO_SUFFIXES = frozenset(
-    [".8svx", ".aif", ".aifc", ".aiff", ".au", ".avr", ".bwf", ".caf", ".flac", ".htk", ".ircam", ".mp2", ".mp3", ".nist", ".oga", ".ogg", ".opus", ".paf", ".pvf", ".rf64", ".sds", ".sf", ".snd", ".sph", ".svx", ".voc", ".w64", ".wav", ".wave", ".wve", ".xi"]
+_SUFFIXES = (
+    ".8svx .aif .aifc .aiff .au .avr .bwf .caf .flac .htk .ircam .mp2 .mp3 .nist .oga .ogg .opus .paf .pvf .rf64 .sds "
+    ".sf .snd .sph .svx .voc .w64 .wav .wave .wve .xi"
 )
+AUDIO_SUFFIXES = frozenset(_SUFFIXES.split())
 PARTIAL_SUFFIX = ".partial"
 
 

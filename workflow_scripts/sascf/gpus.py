@@ -27,7 +27,7 @@ def visible_gpus() -> list[str]:
 def gpu_count(device: str) -> int:
     """How many jobs may run at once on this host's GPUs. It is 0 for a CPU build."""
     if device in ("auto", "cuda"):
-        return max(len(visible_gpus()), device == "cuda")
+        return max(len(visible_gpus()), int(device == "cuda"))
     return int(device != "cpu")
 
 

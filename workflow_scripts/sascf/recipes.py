@@ -18,8 +18,17 @@ from sascf.voices.catalogue import SHARED_FILES, SHARED_FOLDER, ConversionSettin
 
 # Raise a stage's version when its output changes. Codecs and feature sets have their own, in their tables.
 VERSIONS = {
-    "scan": 1, "plan": 1, "health": 1, "pass": 1, "shard": 1, "card": 1,
-    "rvc_plan": 1, "analysis": 1, "conversion": 1, "study": 1, "report": 1,
+    "scan": 1,
+    "plan": 1,
+    "health": 1,
+    "pass": 1,
+    "shard": 1,
+    "card": 1,
+    "rvc_plan": 1,
+    "analysis": 1,
+    "conversion": 1,
+    "study": 1,
+    "report": 1,
 }
 Recipe = dict[str, Any]
 
@@ -57,7 +66,7 @@ class Recipes:
         return self._codecs.get(codec, {})
 
     def health(self, codec: str) -> Recipe:
-        return self._recipe("health", "health_check", **self.codec(codec))
+        return self._recipe("health", **self.codec(codec))
 
     def codec_pass(self, codec: str, part: str) -> Recipe:
         mix = self._values["mix"] if part == "mixture" else self.config.mix.sample_rate

@@ -46,11 +46,12 @@ def mel_filters(
 ) -> NDArray[np.float32]:
     """`[bands, size / 2 + 1]` triangles of equal area, on Slaney's scale or HTK's."""
     ends = np.array([lowest_hz, highest_hz or rate / 2])
+    steps = np.linspace((1, 0), (0, 1), bands + 2).T  # from one end to the other
     if htk:
-        edges = 700 * np.expm1(np.linspace(*np.log1p(ends / 700), bands + 2))
+        edges = 700 * np.expm1(np.log1p(ends / 700) @ steps)
     else:
         above = _KNEE_MEL + np.log(np.maximum(ends, _KNEE_HZ) / _KNEE_HZ) / _LOG_STEP
-        mels = np.linspace(*np.where(ends < _KNEE_HZ, ends * _KNEE_MEL / _KNEE_HZ, above), bands + 2)
+        mels = np.where(ends < _KNEE_HZ, ends * _KNEE_MEL / _KNEE_HZ, above) @ steps
         edges = np.where(
             mels < _KNEE_MEL, mels * _KNEE_HZ / _KNEE_MEL, _KNEE_HZ * np.exp(_LOG_STEP * (mels - _KNEE_MEL))
         )

@@ -77,7 +77,7 @@ class NeuralCodec(Codec):
             return [output.numpy() for output in self._batcher.map(run, [len(clip) for clip in clips])]
 
     def use_batches(self) -> None:
-        """Switch to the GPU's way of working: stock operators, batches, and the fastest precision that is close enough."""
+        """Work as on a GPU: stock operators, batches, and the fastest precision that is close enough."""
         self.fast, self.group_s = False, _GPU_GROUP_S
         self._batcher = devices.Batcher(self.torch_device, _GPU_BYTES_PER_SAMPLE)
         noise = torch.randn(self.sample_rate, generator=torch.Generator().manual_seed(0)).to(self.torch_device)

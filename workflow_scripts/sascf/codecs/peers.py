@@ -1,4 +1,4 @@
-"""Other people's implementations of E and B1 to B3, on the same weight files. Checks and benchmarks compare with them."""
+"""Other people's implementations of E and B1 to B3, on the same weight files, for checks and benchmarks."""
 
 from __future__ import annotations
 

@@ -45,9 +45,9 @@ def run(arguments: argparse.Namespace) -> int:
     if not 1 <= arguments.channels <= 1024:
         raise SascfError("--channels must be 1 to 1024.")
     detector = load_detector(arguments.detector)
-    about = f"Detector: {detector.classifier} on the {detector.feature_set.name} features, trained on {detector.trained_on}."
+    model = f"{detector.classifier} on the {detector.feature_set.name} features"
     warning = "" if detector.for_real_use else " It is a demonstration, not for real use."
-    print(printable(about) + warning, file=sys.stderr)
+    print(printable(f"Detector: {model}, trained on {detector.trained_on}.") + warning, file=sys.stderr)
     failed = False
     for name in _expanded(arguments.inputs or [_MICROPHONE]):
         display = (_Json if arguments.json else _Meter)(detector, name)
@@ -93,7 +93,8 @@ def _opened(name: str, arguments: argparse.Namespace) -> Iterator[tuple[int, Ite
         except audio.UnusableAudio as error:
             if error.reason == "missing":
                 raise
-            command = f"ffmpeg -i {shlex.quote(name)} -f wav - | sascf detect --detector {shlex.quote(str(arguments.detector))} -"
+            detect = shlex.join(["sascf", "detect", "--detector", str(arguments.detector), "-"])
+            command = f"ffmpeg -i {shlex.quote(name)} -f wav - | {detect}"
             raise SascfError(f"{name} is {error.reason}. If FFmpeg reads it, run: {command}") from error
         with file:
             yield file.samplerate, audio.chunks(file, name)

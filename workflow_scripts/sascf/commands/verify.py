@@ -27,9 +27,8 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     for fault in verdict.faults:
         print(fault.problem if fault.file.endswith(".json") else f"{fault.file}: {fault.problem}")
-    print(
-        f"To repair it, run this in the folder where the build was started:\n{_repair(arguments.dataset, verdict.faults)}"
-    )
+    print("To repair it, run this in the folder where the build was started:")
+    print(_repair(arguments.dataset, verdict.faults))
     return 1
 
 

@@ -86,12 +86,14 @@ def contents_of(manifests: Mapping[str, Manifest]) -> list[dict[str, Any]]:
 def _contents(manifests: Mapping[str, Manifest]) -> str:
     rows = contents_of(manifests)
     clips, hours = sum(row[split] for row in rows for split in SPLITS), sum(row["hours"] for row in rows)
-    text = f"## Contents\n\n{clips:,} clips, {hours:,.2f} hours. s is speech, e a scene, and X a pass through the codec.\n\n"
+    text = f"## Contents\n\n{clips:,} clips, {hours:,.2f} hours. "
+    text += "s is speech, e a scene, and X a pass through the codec.\n\n"
     text += _table(list(rows[0]), [row.values() for row in rows])
     if plan := manifests.get("codec", {}).get("plan"):
         text += (
-            f"\nThe plan has {plan['clips']:,} clips from {plan['speakers']} speakers and {plan['locations']} locations. "
-            f"Repeated scenes: {plan['repeated_scenes']:,}. Repeated utterances: {plan['repeated_utterances']:,}.\n"
+            f"\nThe plan has {plan['clips']:,} clips from {plan['speakers']} speakers and {plan['locations']} "
+            f"locations. Repeated scenes: {plan['repeated_scenes']:,}. "
+            f"Repeated utterances: {plan['repeated_utterances']:,}.\n"
         )
     return text
 
@@ -111,7 +113,8 @@ def _codecs(manifest: Manifest) -> str:
 def health_text(health: Mapping[str, Any] | None) -> str:
     if health is None:
         return "no weights to check"
-    return "not checked" if health["passed"] is None else f"{health['score']:.3f} (pass mark {health['pass_mark']})"
+    verdict = "passed" if health["score"] >= health["pass_mark"] else "FAILED"
+    return f"{health['score']:.3f}, {verdict} (pass mark {health['pass_mark']})"
 
 
 def _weights(files: Sequence[tuple[str, Mapping[str, Any]]]) -> str:

@@ -32,7 +32,8 @@ class Estimate(NamedTuple):
         parts = {"dataset": self.dataset_bytes, "intermediates and features": self.intermediate_bytes}
         parts |= {"corpora": self.download_bytes} if self.download_bytes else {}
         sizes = ", ".join(f"{name} {_size(amount)}" for name, amount in parts.items())
-        return f"The build has {self.clips:,} clips, {self.hours:,.1f} hours, and needs {_size(self.total_bytes)} ({sizes})."
+        total = _size(self.total_bytes)
+        return f"The build has {self.clips:,} clips, {self.hours:,.1f} hours, and needs about {total} ({sizes})."
 
 
 def estimate(build: Build) -> Estimate:

@@ -1,14 +1,10 @@
-"""Codec passes, the health check that guards them, and the rows that are mixed from them."""
+"""Codec passes, and the rows that are mixed from them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from sascf.audio import FULL_SCALE, Audio, resample, to_pcm
+from sascf.audio import Audio, as_mono, resample, to_pcm
 from sascf.build import Shard
 from sascf.codecs.base import Codec
 from sascf.conditions import CONDITIONS
@@ -17,8 +13,6 @@ from sascf.corpora.recordings import Reader
 from sascf.dataset.mix import mix, render
 from sascf.dataset.plan import Clip
 from sascf.dataset.shards import Row, row_key
-from sascf.errors import SascfError
-from sascf.files import read_json
 from sascf.stores import Store
 
 
@@ -36,7 +30,7 @@ def mixture_pass(
 ) -> Iterator[tuple[str, Audio]]:
     """The codec gets `M_rr` exactly as its shard holds it."""
     mixes = (mix(speech[clip.speech_file], scenes[clip.scene_file], settings) for clip in clips)
-    sources = ((to_pcm(each)[0] / np.float32(FULL_SCALE), settings.sample_rate) for each in mixes)
+    sources = ((as_mono(to_pcm(each)[0]), settings.sample_rate) for each in mixes)
     return zip((str(clip.id) for clip in clips), codec.resynthesize_many(sources), strict=True)
 
 
@@ -47,21 +41,14 @@ def mixed_rows(
         names = {"speech": clip.speech_file, "scenes": clip.scene_file, "mixture": str(clip.id)}
         speech_end = 0 if shard.condition == "env_fake" else min(speech_s[clip.speech_file], config.mix.seconds)
         labels = {
-            "scene": clip.scene, "codec": shard.codec, "label": CONDITIONS[shard.condition].label,
-            "condition": shard.condition, "id": clip.id,
+            "scene": clip.scene,
+            "codec": shard.codec,
+            "label": CONDITIONS[shard.condition].label,
+            "condition": shard.condition,
+            "id": clip.id,
             "key": row_key(config.seed, shard.condition, shard.codec, clip.id),
-            "speaker": clip.speaker, "location": clip.location, "speech_end": speech_end,
+            "speaker": clip.speaker,
+            "location": clip.location,
+            "speech_end": speech_end,
         }
         yield render({part: store[names[part]] for part, store in stores.items()}, config.mix), labels
-
-
-def require_health(scores_file: Path) -> dict[str, Any]:
-    """The health check's result, unless the codec failed it."""
-    health = read_json(scores_file)
-    if health["passed"] is False:
-        raise SascfError(
-            f"Codec {scores_file.parent.name} failed its health check: its output resembles the input by "
-            f"{health['score']:.2f}, and a working codec reaches {health['pass_mark']}. Listen to the audio in "
-            f"{scores_file.parent}, and replace the weights. For stand-in weights, set health_check: false."
-        )
-    return health

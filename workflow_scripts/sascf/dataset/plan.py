@@ -60,7 +60,7 @@ def split_speakers(speakers: Iterable[str], shares: Mapping[str, float], seed: i
 def split_locations(scenes: Sequence[Recording], shares: Mapping[str, float], seed: int) -> dict[str, list[str]]:
     """Each split gets its share of every scene's locations, listed scene by scene."""
     scene_of = {recording.location: recording.group for recording in scenes}
-    position = {}
+    position: dict[str, float] = {}
     for scene, own in grouped((scene, location) for location, scene in scene_of.items()).items():
         offset = seeded_number(seed, "offset", scene) / 2**64
         position |= {name: (rank + offset) / len(own) for rank, name in enumerate(shuffled(own, seed, "locations"))}

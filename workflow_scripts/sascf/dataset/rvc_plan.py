@@ -102,7 +102,7 @@ class RvcPlanner:
         for split, speakers in split_speakers(sources, shares, self._seed).items():
             folds = min(MOST_FOLDS, len(speakers), len(locations.get(split, speakers))) if split == "train" else 1
             decks = scene_decks(scenes, locations[split], folds, self._seed) if scenes else []
-            kept = []
+            kept: list[RvcClip] = []
             for speaker, piece in islice(_in_turn(map(self._pieces, speakers)), sizes[split]):
                 fold = speakers.index(speaker) % folds
                 scene = next(((s.group, s.location, s.file) for s in decks[fold]), ()) if decks else ()
@@ -155,7 +155,8 @@ class RvcPlanner:
         """Pieces that are analysed anyway come first."""
         converted = dict.fromkeys(clip.piece for clip in fakes if clip.speaker == speaker)
         others = (piece for _, piece in self._pieces(speaker) if piece not in converted)
-        chosen, seconds = [], 0.0
+        chosen: list[Piece] = []
+        seconds = 0.0
         for pieces in (converted, others):
             for piece in pieces:
                 if seconds >= REFERENCE_S:

@@ -70,13 +70,15 @@ def rvc_rows(
     for clip in clips:
         audio = resample(speech[_entry(clip)], RATE, rate)
         labels = {
-            "scene": clip.scene or None, "codec": shard.codec, "label": SPOOF if clip.target else GENUINE,
-
-                "condition": "rvc",
-                "id": clip.id,
-                "key": row_key(config.seed, "rvc", shard.codec, clip.id, clip.target)
-            ,
-            "speaker": clip.speaker, "location": clip.location or None, "speech_end": len(audio) / rate,
+            "scene": clip.scene or None,
+            "codec": shard.codec,
+            "label": SPOOF if clip.target else GENUINE,
+            "condition": "rvc",
+            "id": clip.id,
+            "key": row_key(config.seed, "rvc", shard.codec, clip.id, clip.target),
+            "speaker": clip.speaker,
+            "location": clip.location or None,
+            "speech_end": len(audio) / rate,
             "target": clip.target or None,
         }
         yield mix(audio, resample(*scenes.read(clip.scene_file), rate), config.mix) if scenes else audio, labels

@@ -21,8 +21,15 @@ FORMAT = 1
 ROWS_PER_GROUP = 100  # about 25 MB: the Hub's viewer refuses groups over 286 MiB
 _FOOTER_KEY = "sascf"
 COLUMNS = {
-    "scene": "string", "codec": "string", "label": "int8", "condition": "string", "id": "int64", "key": "string",
-    "speaker": "string", "location": "string", "speech_end": "float32",
+    "scene": "string",
+    "codec": "string",
+    "label": "int8",
+    "condition": "string",
+    "id": "int64",
+    "key": "string",
+    "speaker": "string",
+    "location": "string",
+    "speech_end": "float32",
 }
 Row = dict[str, Any]
 

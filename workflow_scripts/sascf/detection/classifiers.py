@@ -44,7 +44,7 @@ def make_estimator(name: str, parameters: Parameters, shape: tuple[int, ...], se
         case "lightgbm":
             from lightgbm import LGBMClassifier
 
-            fixed = {"deterministic": True, "force_col_wise": True, "verbose": -1}
+            fixed: Parameters = {"deterministic": True, "force_col_wise": True, "verbose": -1}
             return LGBMClassifier(**parameters, **fixed, random_state=seed, n_jobs=threads)
         case "catboost":
             from catboost import CatBoostClassifier

@@ -50,10 +50,14 @@ class Study:
         folding = self.folding(first)
         correlation, pca, points = correlation_and_pca(first, first.speech_blocks(~first.split("test")), self.seed)
         summary: Summary = {
-            "format": FORMAT, "trained_on": self.trained_on, "for_real_use": self.for_real_use,
+            "format": FORMAT,
+            "trained_on": self.trained_on,
+            "for_real_use": self.for_real_use,
             "folding": {"kind": folding.kind, "description": folding.description, "count": len(folding.folds)},
             "leaderboard": [_leaderboard_row(trial) for trial in ranked],
-            "correlation": correlation, "pca": pca, "pca_points": points,
+            "correlation": correlation,
+            "pca": pca,
+            "pca_points": points,
             "audit": audit(first.clips) if "cue_peak" in first.clips else [],
             "codec_matrix": self._codec_matrix(ranked[0]),
             "finalists": [],

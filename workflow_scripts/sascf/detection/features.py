@@ -39,7 +39,7 @@ def study_features(blocks: Blocks) -> Values:
     magnitude = np.abs(fft.rfft(blocks * _WINDOW, overwrite_x=True).astype(np.complex64))
     power = np.square(magnitude)
     rms = np.sqrt(np.square(blocks).mean(axis=1))
-    columns = [
+    columns: list[ArrayLike] = [
         _chroma(power),
         *_centroid_and_bandwidth(magnitude),
         rms,
@@ -62,11 +62,11 @@ def _centroid_and_bandwidth(magnitude: Values) -> tuple[NDArray[np.float64], NDA
     return centroid, np.sqrt(np.maximum(second / total - centroid**2, 0))
 
 
-def _rolloff(magnitude: Values) -> NDArray[np.float64]:
+def _rolloff(magnitude: Values) -> NDArray[np.floating]:
     return _HZ[[running.searchsorted(_ROLLOFF_SHARE * running[-1]) for running in magnitude.cumsum(axis=1)]]
 
 
-def _zcr(blocks: Blocks) -> NDArray[np.float64]:
+def _zcr(blocks: Blocks) -> NDArray[np.floating]:
     negative = blocks < -_NEGLIGIBLE
     return np.array([np.count_nonzero(signs[1:] != signs[:-1]) for signs in negative]) / BLOCK_SAMPLES
 

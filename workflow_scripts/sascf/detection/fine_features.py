@@ -6,6 +6,7 @@ They ignore level, read nothing above 7.4 kHz, where resamplers differ, and look
 from __future__ import annotations
 
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -79,17 +80,17 @@ def _bends(phases: Spectrum, logarithm: Values) -> tuple[Values, Values]:
     return (steps[1:] * steps[:-1].conj()).real, np.abs(np.diff(logarithm, 2, axis=0))
 
 
-def _band_means(values: Values, power: Values) -> Values:
+def _band_means(values: Values, power: Values) -> NDArray[np.floating]:
     """Weighted by power, so that speech counts for more than the scene behind it."""
     starts = _band_starts(values.shape[1])
     return np.add.reduceat(np.einsum("tf,tf->f", values, power), starts) / np.add.reduceat(power.sum(axis=0), starts)
 
 
 def _pulses(spectrum: Spectrum) -> Values:
-    """How peaky each band's envelope is against its own recent level. Glottal pulses are sharp, and vocoders smear them."""
+    """How peaky each band's envelope is against its local level. Vocoders smear the sharp pulses of a voice."""
     groups = spectrum.reshape(len(spectrum), -1, _WHITENING_HZ)
     white = (groups / np.sqrt(np.vecdot(groups, groups).real + np.float32(1e-12))[..., None]).reshape(len(spectrum), -1)
-    bands = zip(_PULSE_EDGES_HZ, _PULSE_EDGES_HZ[1:], strict=False)
+    bands = pairwise(_PULSE_EDGES_HZ)
     envelopes = np.stack([np.square(np.abs(fft.ifft(white[:, low:high], _ENVELOPE_RATE))) for low, high in bands], 1)
     columns = []
     for span in _PULSE_SPANS:

@@ -74,7 +74,7 @@ def shuffled_folds(clips: pd.DataFrame, among: Flags, most: int, seed: int) -> F
     """The RVC study's folds: rows dealt out at random, evenly in each class."""
     labels = clips["label"].to_numpy(bool)
     random = np.random.default_rng(seed)
-    count = min(most, np.count_nonzero(among & labels), np.count_nonzero(among & ~labels))
+    count = min(most, int((among & labels).sum()), int((among & ~labels).sum()))
     numbers = np.full(len(clips), -1)
     for members in (among & labels, among & ~labels):
         numbers[members] = random.permutation(np.count_nonzero(members)) % max(count, 1)

@@ -63,7 +63,7 @@ class ErrorCurve:
         return (genuine + spoof) / (2 * math.log(2))
 
     def roc_auc(self) -> Floats:
-        return np.trapezoid(1 - self.misses, self.false_alarms)
+        return np.asarray(np.trapezoid(1 - self.misses, self.false_alarms))
 
     def rates_at(self, threshold: float) -> tuple[Floats, Floats]:
         """False alarms and misses."""

@@ -55,7 +55,7 @@ class Linear(Model):
 
 @dataclass(frozen=True)
 class Trees(Model):
-    """Every tree's nodes in one table. A row goes to `children[node, value > threshold]`, and a leaf leads to itself."""
+    """All trees' nodes in one table. A row goes to `children[node, value > threshold]`, and a leaf leads to itself."""
 
     roots: Array
     features: Array

@@ -108,7 +108,7 @@ class Sample:
 def draw_sample(
     files: Iterable[Path], columns: Sequence[str], folds: Mapping[int, int | None], max_blocks: int, seed: int
 ) -> Sample:
-    """Whole clips, up to about `max_blocks`. Conditions share the cap equally, and what one cannot use goes to the rest.
+    """Whole clips, up to about `max_blocks`. Conditions share it equally, and what one cannot use goes to the rest.
 
     Each file is in a folder `<condition>/<codec>`. `folds` maps the plan's ids to their folds.
     """

@@ -1,4 +1,4 @@
-"""What the features look like before any classifier: their correlation with the class, and their principal components."""
+"""The features before any classifier: their correlation with the class, and their principal components."""
 
 from __future__ import annotations
 

@@ -146,7 +146,7 @@ class ConvTranspose(Layer):
         weight = weight.unflatten(3, (-1, self.stride)).unflatten(2, (-1, self.bin_stride)).unflatten(0, (groups, -1))
         # [group, in, out, bin tap, bin phase, tap, phase] → [(group, phase, bin phase, out), in, bin tap, tap]
         weight = weight.permute(0, 6, 4, 2, 1, 3, 5).flatten(0, 3).flip(2, 3)
-        bias = self.bias.view(groups, 1, -1).expand(-1, self.stride * self.bin_stride, -1).flatten()
+        bias = self.bias.view(groups, 1, -1).expand(-1, self.stride * self.bin_stride, -1).flatten().contiguous()
         bin_padding, padding = (Padding(taps - 1, taps - 1) for taps in weight.shape[2:])
         return Conv(weight if planar else weight[:, :, 0], bias, padding, groups=groups, bin_padding=bin_padding)
 

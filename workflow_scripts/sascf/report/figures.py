@@ -25,8 +25,14 @@ _RANGE_DB = 80
 
 matplotlib.rcParams.update(
     {
-        "svg.hashsalt": "sascf", "svg.fonttype": "none", "text.parse_math": False, "font.size": 10,
-        "axes.spines.top": False, "axes.spines.right": False, "grid.color": "#e4e7eb", "axes.axisbelow": True,
+        "svg.hashsalt": "sascf",
+        "svg.fonttype": "none",
+        "text.parse_math": False,
+        "font.size": 10,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "grid.color": "#e4e7eb",
+        "axes.axisbelow": True,
     }
 )
 
@@ -42,8 +48,8 @@ def spectrogram(audio: Audio) -> str:
     return data_uri("image/jpeg", buffer.getvalue())
 
 
-def _axes(height: float = 3.6, **labels: Any) -> Axes:
-    return Figure((4.4, height), layout="constrained").add_subplot(**labels)
+def _axes(**labels: Any) -> Axes:
+    return Figure((4.4, 3.6), layout="constrained").add_subplot(**labels)
 
 
 def _svg(axes: Axes) -> str:

@@ -41,7 +41,7 @@ def page(dataset: Path, summaries: findings.Summaries, transfer: Rows, timings: 
 
 def _examples(dataset: Path) -> list[dict[str, str]]:
     """One clip in every condition with the first codec, then a converted clip beside its source."""
-    examples = []
+    examples: list[dict[str, str]] = []
     shards = grouped((entry.condition, entry) for entry in listed_shards(dataset) if entry.split == "test")
     for condition, entries in shards.items():
         rows = [next(read_rows(next((e for e in entries if e.codec != REAL), entries[0]).path))]

@@ -158,7 +158,7 @@ def _members(path: Path) -> list[Member]:
     if not path.is_dir():
         with _open_zip(path) as archive:
             names = sorted({entry.filename for entry in archive.infolist() if not entry.is_dir()})
-        return [Member(path, name) for name in names if not any(map(is_litter, _parts(name)))]
+        return [Member(path, name) for name in names if not any(map(is_litter, set(_parts(name)) - {".."}))]
     files = sorted(file for file in path.rglob("*") if not any(map(is_litter, file.relative_to(path).parts)))
     members = [Member(file) for file in files if file.is_file()]
     if _ending(members, ".pth"):
@@ -187,7 +187,7 @@ def _only_voice(path: Path, name: str, members: Sequence[Member]) -> VoiceFiles:
 
 
 def _indexes_beside(model: Path) -> tuple[Member, ...]:
-    """Indexes that carry the model's name, as in `added_IVF256_Flat_nprobe_1_NAME_v2.index`, or else lie alone with it."""
+    """Indexes that carry its name, as in `added_IVF256_Flat_nprobe_1_NAME_v2.index`, or else lie alone with it."""
     members = [Member(path) for path in _listing(model.parent) if path.is_file()]
     indexes = _ending(members, ".index")
     name = re.escape(re.sub(r"_(e\d+_s\d+|\d+e_\d+s)$", "", model.stem))  # trainers append the epoch and step

@@ -83,7 +83,7 @@ class KnnConverter(Converter):
         retrieved = self._retrieve(_keys(source, rms))
         moved = source + (self._timbre - _voiced_mean(source, pitch_hz > 0))
         blended = _unit_power(moved + self.settings.index_rate * (retrieved - moved))
-        excitation = _excitation(pitch_hz * ratio, int(analysis["samples"]), np.random.default_rng(seed))
+        excitation = _excitation(pitch_hz * np.float32(ratio), int(analysis["samples"]), np.random.default_rng(seed))
         # The smoothed envelopes reach down to 0 Hz, where the source and the genuine rows have nothing.
         return high_pass(_filter(excitation, _minimum_phase(blended) * rms[:, None]))
 
@@ -99,7 +99,7 @@ class KnnConverter(Converter):
 
 def _box_smooth(power: Floats, width_bins: Floats) -> Floats:
     """Average each frame over its own width, which levels the harmonics. The spectrum mirrors at both ends."""
-    margin = int(width_bins.max()) + 1
+    margin, half = int(width_bins.max()) + 1, width_bins * np.float32(0.5)
     total = np.pad(power, ((0, 0), (margin, margin)), "reflect").cumsum(1, dtype=np.float64)
     shifted = np.lib.stride_tricks.sliding_window_view(total, _BINS, axis=1)
 
@@ -108,7 +108,7 @@ def _box_smooth(power: Floats, width_bins: Floats) -> Floats:
         low, high = (shifted[np.arange(len(power)), whole.astype(int) + step] for step in (0, 1))
         return low + fraction[:, None] * (high - low)
 
-    return ((total_up_to(width_bins / 2) - total_up_to(-width_bins / 2)) / width_bins[:, None]).astype(np.float32)
+    return ((total_up_to(half) - total_up_to(-half)) / width_bins[:, None]).astype(np.float32)
 
 
 def _envelopes(cepstra: Floats, stretch: float = 1) -> Floats:

@@ -10,11 +10,11 @@ import yaml
 
 from sascf.build import Build
 from sascf.codecs.registry import CODECS
+from sascf.commands.jobs.codecs import checked_health
 from sascf.commands.jobs.corpora import usable_table
 from sascf.commands.jobs.shards import identity_of
 from sascf.corpora.catalogue import credit_and_licence
 from sascf.dataset.card import card_text
-from sascf.dataset.passes import require_health
 from sascf.dataset.plan import load_plan
 from sascf.dataset.rvc_plan import Cast, load_rvc_plan
 from sascf.dataset.shards import read_footer
@@ -93,13 +93,12 @@ def _codec_facts(build: Build, footers: Footers) -> Manifest:
     codecs = {}
     for name in build.codecs:
         own = [footer for file, footer in footers.items() if file.split("/")[1] == name]
-        health = [require_health(file) for file in build.health_of(name)]
         codecs[name] = {
             "name": CODECS[name].name,
             "licence": CODECS[name].licence,
             "devices": sorted({f"{footer['device']} {footer['precision']}" for footer in own}),
             "weights": list({digest_of(file): file for footer in own for file in footer["weights"]}.values()),
-            "health": {key: health[0][key] for key in ("passed", "score", "pass_mark")} if health else None,
+            "health": checked_health(build, name),
         }
     counts = {
         "clips": len(plan),

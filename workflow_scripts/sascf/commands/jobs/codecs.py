@@ -18,7 +18,8 @@ from sascf.conditions import REAL
 from sascf.dataset import passes
 from sascf.dataset.plan import clips_of, draw, first_used, load_plan
 from sascf.digests import Digests
-from sascf.files import write_json, write_text
+from sascf.errors import SascfError
+from sascf.files import read_json, write_json, write_text
 from sascf.gpus import claimed_device
 from sascf.stores import Store, write_store
 from sascf.voices.catalogue import SHARED_FILES, SHARED_FOLDER
@@ -38,20 +39,30 @@ def _loaded(build: Build, codec: str) -> Iterator[Codec]:
 
 
 def health(build: Build, name: str) -> None:
-    """It succeeds whatever the score, so that the audio stays. The codec's passes enforce the verdict."""
-    folder, scores = build.health(name).parent, {}
-    if build.config.health_check:
-        reader = reader_of(build, "speech")
-        with _loaded(build, name) as codec:
-            for number, recording in enumerate(islice(draw(list(reader.recordings.values()), 0), measure.UTTERANCES)):
-                source, rate = reader.read(recording.file, 0, min(recording.frames, measure.LONGEST_S * recording.rate))
-                fake = codec.resynthesize(source, rate)
-                write(folder / f"{number}-source.wav", [source], rate)
-                write(folder / f"{number}-{name}.wav", [fake], rate)
-                scores[recording.file] = round(measure.similarity(source, fake, rate), 4)
-    score = sum(scores.values()) / len(scores) if scores else None
-    passed = None if score is None else score >= measure.PASS_MARK
-    write_json(build.health(name), {"passed": passed, "score": score, "pass_mark": measure.PASS_MARK, "files": scores})
+    """It only measures. The codec's passes enforce the verdict, so that switching the check on or off redoes none."""
+    folder, reader, scores = build.results / "health" / name, reader_of(build, "speech"), []
+    with _loaded(build, name) as codec:
+        for number, recording in enumerate(islice(draw(list(reader.recordings.values()), 0), measure.UTTERANCES)):
+            source, rate = reader.read(recording.file, 0, min(recording.frames, measure.LONGEST_S * recording.rate))
+            fake = codec.resynthesize(source, rate)
+            write(folder / f"{number}-source.wav", [source], rate)
+            write(folder / f"{number}-{name}.wav", [fake], rate)
+            scores.append(measure.similarity(source, fake, rate))
+    write_json(build.health(name), {"score": round(sum(scores) / len(scores), 3), "pass_mark": measure.PASS_MARK})
+
+
+def checked_health(build: Build, name: str) -> dict[str, float] | None:
+    """None for a codec without weights."""
+    if not build.health_of(name):
+        return None
+    result = read_json(build.health(name))
+    if build.config.health_check and result["score"] < result["pass_mark"]:
+        raise SascfError(
+            f"Codec {name} failed its health check: its output resembles the input by {result['score']:.2f}, and a "
+            f"working codec reaches {result['pass_mark']}. Listen to the audio in {build.results / 'health' / name}, "
+            "and replace the weights. For stand-in weights, set health_check: false."
+        )
+    return result
 
 
 def genuine_pass(build: Build, part: str, name: str) -> None:
@@ -62,8 +73,7 @@ def genuine_pass(build: Build, part: str, name: str) -> None:
 
 
 def codec_pass(build: Build, codec_name: str, part: str, name: str) -> None:
-    for scores_file in build.health_of(codec_name):
-        passes.require_health(scores_file)
+    checked_health(build, codec_name)
     shard, config, plan = Shard(part, codec_name, name), build.config, load_plan(build.plan)
     speech, scenes = (build.pass_files(REAL, each, name) if part == "mixture" else [] for each in ("speech", "scenes"))
     with _loaded(build, codec_name) as codec, Store(speech) as speech_store, Store(scenes) as scene_store:

@@ -24,7 +24,7 @@ class Index:
     lists: list[Floats]  # the vectors nearest to each centroid
 
     def retrieve(self, frames: Floats) -> Floats:
-        """Each frame's nearest vectors within its nearest centroid's list, averaged. An empty list leaves it as it is."""
+        """Each frame's nearest vectors within its nearest centroid's list, averaged. An empty list keeps the frame."""
         homes, result = nearest(frames, self.centroids, 1)[0][:, 0], frames.copy()
         for home in np.unique(homes):
             if len(vectors := self.lists[home]):
