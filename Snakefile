@@ -1,12 +1,11 @@
-"""sascf: corpora → plan → codec passes → mixes → features → detectors → report.
-
-results/plan.csv                    which utterance meets which scene
-results/work/passes/<codec>/        each recording through each codec, once
-results/dataset/<condition>/<codec> Parquet shards, beside their card
-results/features/<set>/             one table of blocks per shard
-results/detectors/<task>/           the study's tables and the best detector
-results/report.html
-"""
+# sascf: corpora → plan → codec passes → mixes → features → detectors → report.
+#
+# results/plan.csv                    which utterance meets which scene
+# results/work/passes/<codec>/        each recording through each codec, once
+# results/dataset/<condition>/<codec> Parquet shards, beside their card
+# results/features/<set>/             one table of blocks per shard
+# results/detectors/<task>/           the study's tables and the best detector
+# results/report.html
 
 from snakemake.utils import min_version
 

@@ -17,7 +17,7 @@ from sascf.engine.checkpoint import Weights
 from sascf.engine.layers import Layer
 from sascf.engine.tiles import Signal
 
-TILE_VALUES = 96_000  # per thread: a tile and its temporaries fit a core's second-level cache
+TILE_VALUES = 160_000  # per thread: small enough for a second-level cache, large enough to hide the cost of a call
 
 
 @dataclass(frozen=True)
@@ -73,18 +73,28 @@ class Conv(Layer):
         return Signal(length, self._convolve(tiles.pad(signal, before, after, reflect=self.padding.reflect), length))
 
     @cached_property
-    def _kernel(self) -> kernels.Kernel:
+    def _kernels(self) -> dict[int, kernels.Kernel]:
+        return {}
+
+    def _kernel(self, bins: int) -> kernels.Kernel:
         if self.weight.ndim == 3:
             return kernels.fastest(self.weight[..., None], self.bias, self.stride, self.dilation)
         weight, groups = kernels.widen_groups(self.weight.transpose(2, 3), self.groups)
+        if groups == 1 and bins + self.bin_padding.before + self.bin_padding.after == weight.shape[3]:
+            # One output bin would leave oneDNN nothing to block along, so it becomes a matrix product.
+            return kernels.Unfolded(weight, self.bias, self.stride, self.dilation)
         return kernels.Direct(weight, self.bias, (self.stride, self.bin_stride), self.dilation, groups)
 
     def _convolve(self, padded: Iterator[Tensor], length: int) -> Iterator[Tensor]:
-        kernel = self._kernel
         first = next(padded)
         _, bins, channels = first.shape
+        kernel = self._kernels.get(bins) or self._kernels.setdefault(bins, self._kernel(bins))
         row_values = bins * max(channels * self.stride, len(self.weight) // self.bin_stride)
-        rows = max(TILE_VALUES * torch.get_num_threads() // row_values, kernel.least_rows // bins, kernel.span)
+        rows = max(
+            TILE_VALUES * torch.get_num_threads() // row_values,
+            kernel.least_rows * self.bin_stride // bins,
+            kernel.span,
+        )
         sizes = [size * self.stride for size in _tile_sizes(length, rows, kernel)]
         windows = tiles.windows(chain([first], padded), sizes, kernel.span - self.stride)
         yield from tiles.cut(Signal(length, map(kernel, map(self._pad_bins, windows))), 0, length).tiles

@@ -8,6 +8,7 @@ from __future__ import annotations
 import platform
 from typing import Protocol
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -18,10 +19,13 @@ from sascf.engine.winograd import Scheme, schemes
 USE_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
 
 # Costs in units of one multiply-add of a large matrix product.
-_TRANSFORM_COST = 3.3  # a multiply-add of a Winograd transform
+_VECTOR_GAIN = 2 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 1  # of that product, over AVX2
+_TRANSFORM_COST = 1.2 * _VECTOR_GAIN  # a multiply-add of a Winograd transform
+_VALUE_COST = 14 * _VECTOR_GAIN  # storing and loading a transformed value
 _WEIGHT_FETCH_COST = 0.024  # per output row, fetching one weight from memory for about a thousand rows
 _MOST_WINOGRAD_WEIGHTS = 40_000_000
 _ROWS_PER_WEIGHT_FETCH = 96
+_TRANSFORM_COLUMNS = 384  # with more, OpenBLAS would start threads of its own
 _WIDE = 256 * 256  # from this many weights on, a call per matrix costs next to nothing
 
 
@@ -48,16 +52,17 @@ class Product:
 
 
 class Unfolded:
-    """One matrix product over all the taps, laid side by side."""
+    """One matrix product over all the taps, laid side by side. In frequency the taps must span the tile."""
 
     quantum, least_rows, packs_per_shape = 1, 2 * _ROWS_PER_WEIGHT_FETCH, False
 
     def __init__(self, weight: Tensor, bias: Tensor | None, stride: int, dilation: int) -> None:
         self._taps, self._stride, self._dilation = weight.shape[2], stride, dilation
         self.span = (self._taps - 1) * dilation + 1
-        self._product = Product(weight.transpose(1, 2).flatten(1), bias)
+        self._product = Product(weight.permute(0, 2, 3, 1).flatten(1), bias)
 
     def __call__(self, window: Tensor) -> Tensor:
+        window = window.view(len(window), 1, -1)
         if self.span == 1 == self._stride:
             return self._product(window)
         rows, width = (window.shape[0] - self.span) // self._stride + 1, window.shape[2]
@@ -118,7 +123,9 @@ class Winograd:
         )
         taps = F.pad(weight[..., 0], (0, scheme.taps * stride - weight.shape[2])).unflatten(2, (scheme.taps, stride))
         taps = taps.permute(2, 0, 3, 1).flatten(1)
-        bias = None if bias is None else bias / self._outward[0, 0]  # the first product reaches every output alike
+        bias = (
+            None if bias is None else bias / float(self._outward[0, 0])
+        )  # the first product reaches every output alike
         if self.packs_per_shape:
             bias = None if bias is None else F.pad(bias, (0, (scheme.products - 1) * len(bias)))
             self._grouped = Direct((filter_transform @ taps).view(-1, self._width, 1, 1), bias, groups=scheme.products)
@@ -128,36 +135,52 @@ class Winograd:
 
     def __call__(self, window: Tensor) -> Tensor:
         scheme, phases, width = self._scheme, self._dilation, self._width
-        steps = window.numel() // width - (scheme.taps - 1) * phases
-        blocks = steps // self.quantum
-        count = blocks * phases
+        blocks = (window.numel() // width - (scheme.taps - 1) * phases) // self.quantum
         overlapping = window.as_strided(
             (blocks, phases, scheme.inputs, width), (self.quantum * width, width, phases * width, 1)
-        ).reshape(count, scheme.inputs, width)
-        products = self._multiply(torch.bmm(self._inward.expand(count, -1, -1), overlapping))
-        result = torch.bmm(self._outward.expand(count, -1, -1), products)
-        return result.view(blocks, phases, scheme.outputs, -1).transpose(1, 2).reshape(steps, 1, -1)
-
-    def _multiply(self, points: Tensor) -> Tensor:
-        """`[blocks, products, in]` to `[blocks, products, out]`."""
+        )
         if self.packs_per_shape:
-            return self._grouped(points.view(len(points), 1, -1)).view(*points.shape[:2], -1)
-        return torch.stack([product(rows) for product, rows in zip(self._products, points.unbind(1), strict=True)], 1)
+            points = torch.empty(blocks, phases, scheme.products, width)
+            _transform(self._inward, overlapping, points)
+            products = self._grouped(points.view(blocks * phases, 1, -1)).view(blocks, phases, scheme.products, -1)
+        else:
+            points = torch.empty(scheme.products, blocks, phases, width)
+            _transform(self._inward, overlapping, points.permute(1, 2, 0, 3))
+            products = torch.stack([product(rows) for product, rows in zip(self._products, points, strict=True)], 2)
+        result = torch.empty(blocks, scheme.outputs, phases, products.shape[3])
+        _transform(self._outward, products, result.transpose(1, 2))
+        return result.view(blocks * self.quantum, 1, -1)
+
+
+def _transform(matrix: Tensor, blocks: Tensor, out: Tensor) -> None:
+    """`matrix @ block` for each block. NumPy takes strided views without copying, but only torch shares the work."""
+    if torch.get_num_threads() > 1:
+        flat = blocks.flatten(0, 1)
+        matrices = matrix.expand(len(flat), -1, -1)
+        if out.is_contiguous():
+            torch.bmm(matrices, flat, out=out.flatten(0, 1))
+        else:
+            out.copy_(torch.bmm(matrices, flat).view(out.shape))
+        return
+    for start in range(0, out.shape[3], _TRANSFORM_COLUMNS):
+        columns = np.s_[..., start : start + _TRANSFORM_COLUMNS]
+        np.matmul(matrix.numpy(), blocks.numpy()[columns], out=out.numpy()[columns])
 
 
 def fastest(weight: Tensor, bias: Tensor | None, stride: int, dilation: int) -> Kernel:
     """The kernel for a convolution over time alone. Shapes decide, never timings, so results are repeatable."""
     outputs, inputs, size, _ = weight.shape
     folded = inputs * stride
+    fetch = _WEIGHT_FETCH_COST if folded * outputs >= _WIDE else 0  # fewer weights stay in the cache
 
     def cost(scheme: Scheme) -> float:
-        multiply = folded * outputs * (1 / scheme.outputs + _WEIGHT_FETCH_COST)
+        multiply = folded * outputs * (1 / scheme.outputs + fetch)
         transform = _TRANSFORM_COST * (folded * scheme.inputs / scheme.outputs + outputs)
-        return scheme.products * (multiply + transform)
+        return scheme.products * (multiply + transform + _VALUE_COST * (folded + outputs) / scheme.outputs)
 
     usable = [s for s in schemes(-(-size // stride)) if s.products * folded * outputs <= _MOST_WINOGRAD_WEIGHTS]
     best = min(usable, key=cost, default=None)
-    if best and cost(best) < weight.numel() * (1 + _WEIGHT_FETCH_COST) and 1 in (stride, dilation):
+    if best and cost(best) < weight.numel() * (1 + fetch) and 1 in (stride, dilation):
         return Winograd(weight, bias, stride, dilation, best)
     if size == 1 or weight.numel() >= _WIDE:
         return Unfolded(weight, bias, stride, dilation)
