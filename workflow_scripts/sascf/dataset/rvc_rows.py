@@ -20,8 +20,8 @@ from sascf.shares import seeded_number
 from sascf.stores import Store
 from sascf.voices.base import RATE, Analyser, Analysis, Converter, high_pass, median_pitch_hz
 
-LEVEL_DBFS = -26
-_HIGHEST_PEAK = 0.7  # leaves a conversion room to be peakier than its source
+LEVEL_DBFS = -30  # leaves room for the peakiest conversion
+_HIGHEST_PEAK = 0.5
 SILENCE_DBFS = -60
 
 
