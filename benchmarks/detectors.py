@@ -29,8 +29,15 @@ def error_rates(results: Path, trial_file: Path, design: tuple[set[str], set[str
     folds = [Fold((groups != name).to_numpy(), (groups == name).to_numpy()) for name in sorted(set(groups))]
     clips = cross_validate(sample, folds, Learner.of(trial), unseen=True).clips
     rates = {name: 100 * float(curve_of(own).eer()) for name, own in comparisons(clips) if name in COLUMNS}
-    apart = clips[~clips["speaker"].isin(design[0]) & ~clips["location"].isin(design[1]) & (clips["condition"] != "env_fake")]
-    return {"features": trial["features"], "model": trial["model"], **rates, "apart": 100 * float(curve_of(apart).eer())}
+    apart = clips[
+        ~clips["speaker"].isin(design[0]) & ~clips["location"].isin(design[1]) & (clips["condition"] != "env_fake")
+    ]
+    return {
+        "features": trial["features"],
+        "model": trial["model"],
+        **rates,
+        "apart": 100 * float(curve_of(apart).eer()),
+    }
 
 
 def main() -> None:
@@ -40,7 +47,9 @@ def main() -> None:
     options = parser.parse_args()
     designed = [clip for clip in read_csv(options.design_plan) if clip[1] == "test"] if options.design_plan else []
     design = {clip[3] for clip in designed}, {clip[5] for clip in designed}
-    trials = [(results, file) for results in options.results for file in sorted(results.glob("work/study/codec/*.json"))]
+    trials = [
+        (results, file) for results in options.results for file in sorted(results.glob("work/study/codec/*.json"))
+    ]
     table = pd.DataFrame([error_rates(*trial, design) for trial in trials]).groupby(["features", "model"]).mean()
     header("Features", "Model", *COLUMNS, "pooled, outside the design set")
     for (features, model), rates in table.sort_values(POOLED).iterrows():

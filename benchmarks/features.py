@@ -72,7 +72,13 @@ def main() -> None:
         for features, name, parameters in MODELS:
             trained(features, name, parameters).save(saved)
             median, high = np.percentile(latencies_ms(sascf.load_detector(saved), np.concatenate(clips * 5)), [50, 99])
-            row(f"{name}, {features}", median, high, f"{per_block / high:.0f}×", command_s("detect", "--detector", saved, file))
+            row(
+                f"{name}, {features}",
+                median,
+                high,
+                f"{per_block / high:.0f}×",
+                command_s("detect", "--detector", saved, file),
+            )
 
 
 if __name__ == "__main__":

@@ -38,14 +38,19 @@ def write_tables(build: Build, plan: list[Clip], features: str) -> int:
         clip_of, number = np.divmod(np.arange(len(clips) * BLOCKS_PER_CLIP), BLOCKS_PER_CLIP)
         label = CONDITIONS[shard.condition].label
         values = random.standard_normal((len(columns), len(number)), np.float32) + np.float32(0.1 * label)
-        table = {name: pa.array([getattr(c, name) for c in clips]).take(clip_of) for name in ("id", "scene", "speaker", "location")}
+        table = {
+            name: pa.array([getattr(c, name) for c in clips]).take(clip_of)
+            for name in ("id", "scene", "speaker", "location")
+        }
         table["key"] = pa.array([f"{shard.file}{clip.id}" for clip in clips]).take(clip_of)
         same = {"split": shard.split, "condition": shard.condition, "codec": shard.codec, "target": "", "channel": ""}
         table |= {name: pa.repeat(value, len(number)) for name, value in (same | {"label": label}).items()}
         table |= {"block": number, "speech": number < 7, "weight": np.ones(len(number), np.float32)}
         path = build.feature_file(features, shard)
         path.parent.mkdir(parents=True, exist_ok=True)
-        stamped = pa.table(table | dict(zip(columns, values, strict=True)), metadata={"sascf": f'{{"format": {FORMAT}}}'})
+        stamped = pa.table(
+            table | dict(zip(columns, values, strict=True)), metadata={"sascf": f'{{"format": {FORMAT}}}'}
+        )
         pq.write_table(stamped, path, use_dictionary=list(same), compression="none")
         total += len(number)
     return total
@@ -66,9 +71,16 @@ def main() -> None:
     values["detection"] |= {"trials": 1, "folds": 2}  # these set the time, but not the memory
     build, plan = Build(load_config(values)), []
     speech = [Recording(f"p{n % 109}/{n}.wav", f"p{n % 109}", "", 170_000, 48000, 0) for n in range(44_242)]
-    scenes = [Recording(r["filename"], r["scene_label"], r["identifier"], 1, 1, 0) for r in read_table(options.meta, ["filename"])]
+    scenes = [
+        Recording(r["filename"], r["scene_label"], r["identifier"], 1, 1, 0)
+        for r in read_table(options.meta, ["filename"])
+    ]
     shares = build.config.splits.model_dump()
-    row(f"plan of 44,242 × {len(scenes):,}", seconds(lambda: plan.extend(make_plan(speech, scenes, 15_109, shares, 0))), "")
+    row(
+        f"plan of 44,242 × {len(scenes):,}",
+        seconds(lambda: plan.extend(make_plan(speech, scenes, 15_109, shares, 0))),
+        "",
+    )
     save_plan(build.plan, plan)
     settings = build.config.detection
     for features in settings.feature_sets:

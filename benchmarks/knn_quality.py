@@ -44,13 +44,19 @@ def main() -> None:
     sources, fakes = {row["id"]: row for row in rows if row["label"]}, [row for row in rows if not row["label"]]
     semitones = {pair: 12 * np.log2(np.median(hz)) for pair, hz in pitches.items() if hz}
     before, after = zip(
-        *((abs(semitones[s, None] - semitones[t, None]), abs(own - semitones[t, None])) for (s, t), own in semitones.items() if t),
+        *(
+            (abs(semitones[s, None] - semitones[t, None]), abs(own - semitones[t, None]))
+            for (s, t), own in semitones.items()
+            if t
+        ),
         strict=True,
     )
     said = [sources[row["id"]]["words"] for row in fakes]
     errors = sum(edits(words, row["words"]) for words, row in zip(said, fakes, strict=True))
     print(f"{len(fakes)} conversions over {len(after)} pairs")
-    print(f"Median distance from the target's pitch: {np.median(before):.1f} semitones before, {np.median(after):.1f} after")
+    print(
+        f"Median distance from the target's pitch: {np.median(before):.1f} semitones before, {np.median(after):.1f} after"
+    )
     print(f"Words that differ from the source's transcript: {errors / sum(map(len, said)):.1%}")
 
 

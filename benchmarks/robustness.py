@@ -36,7 +36,9 @@ def main() -> None:
     shards = [e for e in listed_shards(options.dataset) if e.split == "test" and e.condition not in ("env_fake", "rvc")]
     test = [(decode(each["audio"])[0], bool(each["label"])) for entry in shards for each in read_rows(entry.path)]
     sets = {"Its own test split": test}
-    sets |= {f"The same after {name}": [(degrade(s, RATE, name), label) for s, label in test] for name in get_args(Channel)}
+    sets |= {
+        f"The same after {name}": [(degrade(s, RATE, name), label) for s, label in test] for name in get_args(Channel)
+    }
     genuine = sorted(options.codecfake.glob("genuine+*"))
     sets["CodecFake's 15 codecs"] = files(genuine, sorted(set(options.codecfake.glob("*+*")) - set(genuine)))
     sets["Real RVC"] = files(*(sorted(options.rvc.glob(f"{name}/*")) for name in ("source", "converted")))

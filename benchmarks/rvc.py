@@ -45,7 +45,9 @@ def main() -> None:
         for target in (weights / "rmvpe/rmvpe.pt", weights / "rvc-pipeline/hubert_base"):
             Path(folder, "RVC", target.name).symlink_to(target)
         analyser = RvcAnalyser(Path(folder), options.device)
-    converters = [RvcConverter(locate_voice(weights / name), ConversionSettings(), None, options.device) for name in VOICES]
+    converters = [
+        RvcConverter(locate_voice(weights / name), ConversionSettings(), None, options.device) for name in VOICES
+    ]
     pairs, warm_up = list(permutations(range(len(VOICES)), 2)), analyser.analyse(voice(1, RATE))
     for converter in converters:
         converter.convert(warm_up, None, 0)
@@ -59,7 +61,9 @@ def main() -> None:
 
         audio_s = sum(lengths[source] for source, _ in pairs)
         ours = seconds(shared) / audio_s
-        theirs = seconds(lambda s=sources: [as_the_webui_does(analyser, converters[t], s[n]) for n, t in pairs]) / audio_s
+        theirs = (
+            seconds(lambda s=sources: [as_the_webui_does(analyser, converters[t], s[n]) for n, t in pairs]) / audio_s
+        )
         row(name, len(pairs), theirs, ours, f"{theirs / ours:.2f}×")
 
 

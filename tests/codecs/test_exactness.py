@@ -64,13 +64,13 @@ def test_matches_stock_operators(case, samples):
     chosen = codec.fast, codec.precision
     codec.fast, codec.precision = False, "float32"
     latent = codec.encode([clip])
-    codes = codec.quantize(latent)
-    output = codec.decode(codes, [clip])
+    quantized = [codec.quantizer.decode(codec.quantize(latent)[0])]
+    output = codec._run(codec.decoder, quantized)  # uncut, since one sample alone may lie at a zero crossing
     codec.fast, codec.precision = chosen
     least_db = 80 if codec.precision == "float32" else 50
     with devices.tensor_cores(codec.precision != "float32"):
         assert snr_db(latent[0].cpu(), codec.encode([clip])[0].cpu()) >= least_db
-        assert snr_db(output[0].cpu(), codec.decode(codes, [clip])[0].cpu()) >= least_db
+        assert snr_db(output[0].cpu(), codec._run(codec.decoder, quantized)[0].cpu()) >= least_db
 
 
 def test_neighbours_change_only_rounding(case):

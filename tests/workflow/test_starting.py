@@ -30,7 +30,7 @@ def test_the_full_preset_dry_runs_with_nothing(tmp_path):
 
 def test_only_the_models_ask_for_a_gpu(tmp_path):
     output = workflow(tmp_path, {"codecs": "E, GL", "device": "cuda"}, "dataset", "--dry-run")
-    jobs = [job for job in output.split("\n\n") if "gpu=1" in job and "resources:" in job]
+    jobs = re.findall(r"wildcards: (.*)\n.*resources: .*gpu=1", output)
     assert len(jobs) == 1 + 9 and all("codec=E" in job for job in jobs)
 
 

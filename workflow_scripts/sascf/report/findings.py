@@ -61,9 +61,7 @@ def _name(finalist: Mapping[str, Any]) -> str:
 
 def _codec_findings(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
     best, *others = summary["finalists"]
-    rest = "".join(
-        f" {_name(o).capitalize()}: {percent(by_condition(o['conditions'], POOLED).get('eer'))}." for o in others
-    )
+    rest = "".join(f" It is {percent(by_condition(o['conditions'], POOLED).get('eer'))} by {_name(o)}." for o in others)
     pooled, unseen, scene = (by_condition(summary["conditions"], name) for name in (POOLED, "m_f", "M_rf"))
     found = [(percent(pooled.get("eer")), f"pooled EER on codec fakes of unheard speakers, by {_name(best)}.{rest}")]
     alarms = f"{percent(scene.get('false_alarm_rate'))} of genuine speech over a faked scene is called fake."
