@@ -50,7 +50,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--speech", action="store_true", help="clips of 2 to 6 s instead of 10 s")
-    parser.add_argument("--seconds", type=float, default=160, help="of audio for the cheap codecs")
+    parser.add_argument("--seconds", type=float, default=80, help="of audio for the cheap codecs")
     options = parser.parse_args()
     torch.set_num_threads(options.threads)
     rate_gflops, totals = matmul_gflops(), np.zeros(2)
@@ -64,7 +64,7 @@ def main() -> None:
         lengths = lengths[: np.searchsorted(lengths.cumsum(), wanted_s) + 1]
         clips = [voice(length, codec.sample_rate, seed=seed) for seed, length in enumerate(lengths)]
         clips = [np.resize(clip, codec.input_length(len(clip))) for clip in clips]
-        codec.transmit(clips[:2])  # packs the weights, which a job of 1,000 clips does once
+        codec.transmit(clips[: 1 + 2 * options.speech])  # packs the weights, which a job of 1,000 clips does once
         ours = seconds(lambda codec=codec, clips=clips: codec.transmit(clips)) / lengths.sum()
         few = len(clips) if len(clips) < 8 else len(clips) // 4
         theirs = baseline_seconds(name, codec, clips[:few], options.weights) / lengths[:few].sum()

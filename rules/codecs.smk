@@ -43,7 +43,8 @@ rule health:
 rule genuine_pass:
     """Resamples the planned recordings."""
     input:
-        build.plan,
+        plan=build.plan,
+        sources=build.recordings("{part}"),
     output:
         build.pass_file("real", "{part}", "{name}"),
     log:
@@ -65,7 +66,7 @@ rule codec_pass:
     input:
         plan=build.plan,
         health=lambda w: build.health_of(w.codec),
-        genuine=lambda w: build.genuine_inputs(w.part, w.name),
+        sources=lambda w: build.sources_of(w.part, w.name),
     output:
         build.pass_file("{codec}", "{part}", "{name}"),
     log:

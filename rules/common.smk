@@ -43,7 +43,7 @@ if GPUS and workflow.local_exec and "gpu" not in workflow.resource_settings.reso
 # `job LOG MODULE.FUNCTION WILDCARD...` calls that function of sascf/commands/jobs/.
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 os.environ.update(SASCF_PYTHON="python" if IN_CONDA else sys.executable)
-shell.prefix('set -euo pipefail; job() {{ "$SASCF_PYTHON" -m sascf.commands.job "${{@:2}}" 2>&1 | tee "$1"; }}; ')
+shell.prefix('set -euo pipefail; job() {{ "$SASCF_PYTHON" -P -m sascf.commands.job "${{@:2}}" 2>&1 | tee "$1"; }}; ')
 
 
 def growing(amount):

@@ -26,6 +26,7 @@ rule rvc_analyse:
     """One source's content and pitch, which every voice shares."""
     input:
         plan=rules.rvc_plan.output,
+        sources=build.recordings(build.rvc_role),
         weights=[build.weights_marker("RVC")] if build.config.rvc.voices else [],
     output:
         build.analysis_file("{slot}"),
@@ -70,6 +71,7 @@ rule rvc_shard:
     """One shard of one class."""
     input:
         plan=rules.rvc_plan.output.plan,
+        sources=[build.recordings(role) for role in build.roles("rvc")],
         speech=lambda w: build.rvc_parts_of(w.codec),
     output:
         build.shard_file(Shard("rvc", "{codec}", "{name}")),

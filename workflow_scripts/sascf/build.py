@@ -175,10 +175,11 @@ class Build:
         codecs = dict.fromkeys(condition.genuine, REAL) | dict.fromkeys(condition.coded, shard.codec)
         return {part: self.pass_files(codec, part, shard.name) for part, codec in codecs.items()}
 
-    def genuine_inputs(self, part: str, name: str) -> list[Path]:
-        """What a codec pass reads beside the corpus."""
-        parts = ("speech", "scenes") if part == "mixture" else ()
-        return [file for each in parts for file in self.pass_files(REAL, each, name)]
+    def sources_of(self, part: str, name: str) -> list[Path]:
+        """What a pass reads. A corpus is stood for by its table, which holds each recording's checksum."""
+        if part == "mixture":
+            return [file for each in ("speech", "scenes") for file in self.pass_files(REAL, each, name)]
+        return [self.recordings(part)]
 
     def analysis_file(self, source: int | str) -> Path:
         return self.work / "rvc" / f"analysis-{source}.zip"

@@ -65,8 +65,9 @@ class Codec(ABC):
         self, sources: Iterable[tuple[Audio, int]], output_rate: int | None = None
     ) -> Iterator[Audio]:
         """`resynthesize` for a stream of (audio, rate), in order. The next sources are read while the model runs."""
-        for group in prefetch(self._prepared_groups(sources, output_rate)):
-            outputs = self.transmit([model_input for model_input, *_ in group])
+        groups = prefetch(self._prepared_groups(sources, output_rate))
+        results = ((group, self.transmit([model_input for model_input, *_ in group])) for group in groups)
+        for group, outputs in prefetch(results) if self.device == "cuda" else results:  # nor does a GPU wait for output
             for output, (_, clip, rate, samples) in zip(outputs, group, strict=True):
                 if not np.isfinite(output).all():
                     raise SascfError(f"{self.spec.name} returned NaN or infinity. Check its weights.")

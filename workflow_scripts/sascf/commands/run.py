@@ -23,5 +23,5 @@ def run(words: list[str]) -> int:
         bundled = value.startswith(("presets/", "profiles/")) and not Path(value).exists() and (folder / value).exists()
         return f"{option}{equals}{folder / value}" if bundled else word
 
-    command = [sys.executable, "-m", "snakemake", "--snakefile", str(folder / "Snakefile"), *map(located, words)]
+    command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(folder / "Snakefile"), *map(located, words)]
     os.execv(sys.executable, command)
