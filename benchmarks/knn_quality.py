@@ -54,9 +54,7 @@ def main() -> None:
     said = [sources[row["id"]]["words"] for row in fakes]
     errors = sum(edits(words, row["words"]) for words, row in zip(said, fakes, strict=True))
     print(f"{len(fakes)} conversions over {len(after)} pairs")
-    print(
-        f"Median distance from the target's pitch: {np.median(before):.1f} semitones before, {np.median(after):.1f} after"
-    )
+    print(f"Median semitones from the target's pitch: {np.median(before):.1f} before, {np.median(after):.1f} after")
     print(f"Words that differ from the source's transcript: {errors / sum(map(len, said)):.1%}")
 
 

@@ -112,64 +112,6 @@ class RvcPlanner:
                 raise SascfError(f"The {split} split has no speech that another voice can convert. Raise rvc.targets.")
             genuine += kept
             fakes += sorted(converted)
-        references = {name: [Piece(*piece) for piece in pieces] for name, pieces in stored["references"].items()}
-        return cls(stored["sources"], stored["targets"], references)
-
-
-class RvcPlanner:
-    """`audible` says whether a piece of a long recording holds sound. It is asked only about pieces that are drawn."""
-
-    def __init__(
-        self, speech: Sequence[Recording], longest_s: float, audible: Callable[[Piece], bool], seed: int
-    ) -> None:
-        self._speech = grouped((recording.group, recording) for recording in speech)
-        self._rates = {recording.file: recording.rate for recording in speech}
-        self._longest_s, self._audible, self._seed = longest_s, audible, seed
-        seconds = {speaker: sum(r.seconds for r in own) for speaker, own in self._speech.items()}
-        self._by_amount = sorted(shuffled(seconds, seed, "amount"), key=lambda speaker: -seconds[speaker])
-
-    def speakers_as_targets(self, targets: int | Sequence[str]) -> list[str]:
-        """The named speakers, or so many of those with the most speech."""
-        if isinstance(targets, int):
-            if targets > len(self._speech):
-                raise SascfError(
-                    f"rvc.targets is {targets}, but the corpus has {len(self._speech)} speakers. Lower it."
-                )
-            return sorted(self._by_amount[:targets])
-        if absent := [name for name in targets if name not in self._speech]:
-            known = ", ".join(islice(self._speech, 20))
-            raise SascfError(f"rvc.targets: the corpus has no speaker {absent[0]}. Its speakers include {known}.")
-        return sorted(targets)
-
-    def plan(
-        self, targets: list[str], sizes: Mapping[str, int], shares: Mapping[str, float], scenes: Sequence[Recording]
-    ) -> tuple[list[RvcClip], Cast]:
-        """`sizes` caps each split's clips per class. With `scenes`, a piece and its conversions share one."""
-        owners = {target: speaker for target in targets if (speaker := self._speaker_of(target))}
-        sources = list(dict.fromkeys(owners.values()))
-        sources += [name for name in self._by_amount if name not in sources][: max(len(SPLITS) - len(sources), 0)]
-        names = [owners.get(target, target) for target in targets]
-        locations = split_locations(scenes, shares, self._seed) if scenes else {}
-        genuine: list[RvcClip] = []
-        fakes: list[RvcClip] = []
-        for split, speakers in split_speakers(sources, shares, self._seed).items():
-            folds = min(MOST_FOLDS, len(speakers), len(locations.get(split, speakers))) if split == "train" else 1
-            decks = scene_decks(scenes, locations[split], folds, self._seed) if scenes else []
-            kept: list[RvcClip] = []
-            for speaker, piece in islice(_in_turn(map(self._pieces, speakers)), sizes[split]):
-                fold = speakers.index(speaker) % folds
-                scene = next(((s.group, s.location, s.file) for s in decks[fold]), ()) if decks else ()
-                number = len(genuine) + len(kept)
-                kept.append(RvcClip(number, split, fold if split == "train" else None, speaker, "", *piece, *scene))
-            converted = list(islice(self._conversions(kept, names), len(kept)))
-            if len(converted) < max(len(kept), 1):
-                raise SascfError(f"The {split} split has no speech that another voice can convert. Raise rvc.targets.")
-            if len(converted) < len(kept):  # a lone target cannot convert its own speech
-                used = {clip.id for clip in converted}
-                kept = sorted(sorted(kept, key=lambda clip: clip.id not in used)[: len(converted)])
-            genuine += [clip._replace(id=len(genuine) + index) for index, clip in enumerate(kept)]
-            renumbered = {clip.piece: clip.id for clip in genuine[-len(kept) :]}
-            fakes += sorted(clip._replace(id=renumbered[clip.piece]) for clip in converted)
         references = {name: self._reference(name, fakes) for name in names if name in self._speech}
         return genuine + fakes, Cast(sorted(sources), names, references)
 
