@@ -85,6 +85,7 @@ KEY = "SAS_00112233445566ab"
         f'key,score\n"{KEY}","-1,5"',
         f"{KEY}\t-1,5",
         f"{KEY}, -1.5",
+        f"score,file,label\n-1.5,{KEY},1",
         f"my files/{KEY}.flac,-15e-1",
     ],
 )
@@ -96,4 +97,10 @@ def test_score_files_as_people_save_them(tmp_path, text):
 def test_a_score_must_be_finite(tmp_path):
     (tmp_path / "scores").write_text(f"{KEY} nan")
     with pytest.raises(SascfError, match="line 1: 'nan' is not a finite score"):
+        read_scores(tmp_path / "scores", {KEY})
+
+
+def test_two_numbers_need_a_header(tmp_path):
+    (tmp_path / "scores").write_text(f"{KEY} -1.5 1")
+    with pytest.raises(SascfError, match="which number is the score"):
         read_scores(tmp_path / "scores", {KEY})

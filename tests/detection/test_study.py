@@ -144,6 +144,7 @@ def test_faults_in_a_table_are_placed(table, study):
     assert "no column named label" in study(table.drop(columns="LABEL").to_csv())
     assert "line 3: b is 'oops'" in study("\n".join([*lines[:2], "1,oops,1,1,1,REAL", *lines[2:]]))
     assert "line 3: LABEL is 'maybe'" in study("\n".join([*lines[:2], "1,1,1,1,1,maybe", *lines[2:]]))
+    assert "line 2: b is '1.234,5'" in study(table.assign(b="1.234,5").to_csv(sep=";"))
     assert "200 rows genuine and 0 fake" in study(table.assign(LABEL="real").to_csv())
 
 

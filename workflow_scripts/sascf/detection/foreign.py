@@ -27,6 +27,7 @@ _GENUINE_WORDS, _FAKE_WORDS = ("real", "bonafide", "bona-fide", "bona fide", "ge
 _NOT_FEATURES = re.compile(
     r"|unnamed:.*|__index.*|cue_.*|index|id|key|file(name)?|split|fold|block|speech|weight|location"
 )
+_NUMBER_LIKE = r"[-+−]?[\d.,' ]*\d ?%?"  # such as 1.234,5, which no rule reads safely
 _SHARES = {"train": 0.8, "validation": 0.1, "test": 0.1}
 _FEWEST_PER_CLASS = 10
 _ROWS_AT_ONCE = 20_000
@@ -138,7 +139,7 @@ def _numbers(path: Path, cells: _Cells, position: int) -> Floats | None:
     with np.errstate(over="ignore"):
         values = pd.to_numeric(text, errors="coerce").to_numpy(np.float32, na_value=np.nan)
     bad = column[~np.isfinite(values)]
-    if len(bad) and len(bad) < len(column):
+    if len(bad) and (len(bad) < len(column) or bad.astype("string").str.fullmatch(_NUMBER_LIKE).any()):
         raise SascfError(
             f"{path}, {cells.place} {bad.index[0]}: {cells.names[position]} is '{bad.iloc[0]}', which is not a finite "
             "number. Correct it, or leave the column out with --ignore."
