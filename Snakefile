@@ -48,11 +48,13 @@ rule rvc:
 
 rule features:
     input:
+        [build.manifest(task) for task in build.tasks],
         [build.feature_files(name, task) for task in build.tasks for name in build.config.detection.feature_tables],
 
 
 rule detectors:
     input:
+        [build.manifest(task) for task in build.tasks],
         [build.detector_files(task) for task in build.studied_tasks],
 
 

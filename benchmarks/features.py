@@ -26,7 +26,6 @@ from tests.signals import noise, save, voice
 MODELS = (
     ("study", "catboost", {"iterations": 500, "depth": 8}),
     ("fine", "logistic_regression", {"C": 0.03}),
-    ("fine", "lightgbm", {"n_estimators": 400, "num_leaves": 63}),
 )
 
 

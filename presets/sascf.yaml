@@ -5,7 +5,6 @@ clips: 15109
 codecs: [A, B1, B2, B3, C, D1, D2, D3, E, F1, F2, F3, F4, F5, F6]
 rvc: {targets: 10, clips: 900}
 detection:
-  fine_models: [logistic_regression, lightgbm]
   trials: 9
   search:
     xgboost: {n_estimators: [400]}

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import sascf
+from sascf.errors import SascfError
 
 
 def workflow_folder() -> Path:
@@ -23,5 +25,12 @@ def run(words: list[str]) -> int:
         bundled = value.startswith(("presets/", "profiles/")) and not Path(value).exists() and (folder / value).exists()
         return f"{option}{equals}{folder / value}" if bundled else word
 
-    command = [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(folder / "Snakefile"), *map(located, words)]
-    os.execv(sys.executable, command)
+    words = [located(word) for word in words]
+    for option, value in pairwise(words):
+        if (
+            option in ("--configfile", "--configfiles") and not Path(value).is_file()
+        ):  # Snakemake would print a traceback
+            raise SascfError(f"The config file {value} does not exist. Check its path.")
+    os.execv(
+        sys.executable, [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(folder / "Snakefile"), *words]
+    )
