@@ -9,7 +9,6 @@ from snakemake.settings.types import DeploymentMethod
 # In a checkout, the package beside this workflow is the one that runs, also inside a conda environment.
 if (SOURCE := Path(workflow.basedir, "workflow_scripts")).is_dir():
     sys.path.insert(0, str(SOURCE))
-    os.environ.update(PYTHONPATH=os.pathsep.join(filter(None, [str(SOURCE), os.getenv("PYTHONPATH")])))
 
 from sascf.build import SETTINGS_VARIABLE, Build, Shard
 from sascf.codecs.registry import CODECS
@@ -42,8 +41,11 @@ if GPUS and workflow.local_exec and "gpu" not in workflow.resource_settings.reso
 
 # `job LOG MODULE.FUNCTION WILDCARD...` calls that function of sascf/commands/jobs/.
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-os.environ.update(SASCF_PYTHON="python" if IN_CONDA else sys.executable)
-shell.prefix('set -euo pipefail; job() {{ "$SASCF_PYTHON" -P -m sascf.commands.job "${{@:2}}" 2>&1 | tee "$1"; }}; ')
+os.environ.update(SASCF_PYTHON="python" if IN_CONDA else sys.executable, SASCF_SOURCE=str(SOURCE))
+shell.prefix(
+    'set -euo pipefail; export PYTHONPATH="$SASCF_SOURCE${{PYTHONPATH:+:$PYTHONPATH}}"; '
+    'job() {{ "$SASCF_PYTHON" -P -m sascf.commands.job "${{@:2}}" 2>&1 | tee "$1"; }}; '
+)
 
 
 def growing(amount):

@@ -83,6 +83,6 @@ def _chunks(path: Path) -> Iterator[Audio]:
 
 def _median_pitch(path: Path, analyser: RvcAnalyser) -> float:
     chunks = (chunk for file in audio_files(path) for chunk in _chunks(file) if len(chunk))
-    if hz := median_pitch_hz({"pitch_hz": analyser.track(chunk)} for chunk in islice(chunks, _REFERENCE_CHUNKS)):
+    if hz := median_pitch_hz(map(analyser.analyse_target, islice(chunks, _REFERENCE_CHUNKS))):
         return hz
     raise SascfError(f"--target-speech: {path} holds no voiced speech. Name other recordings, or give --semitones.")

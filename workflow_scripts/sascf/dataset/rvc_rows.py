@@ -31,15 +31,15 @@ def analysed_source(
     """A speaker's genuine rows, and one analysis of each piece that any voice converts or learns from."""
     own = [clip for clip in plan if clip.speaker == speaker]
     references = cast.references.get(speaker, [])
-    analysed = {clip.piece for clip in own if clip.target} | set(references)
+    converted = {clip.piece for clip in own if clip.target}
     pitches = []
     for piece in dict.fromkeys([*(clip.piece for clip in own), *references]):
         source = resample(*reader.read(*piece), RATE)
         genuine = high_pass(source)
         gain = np.float32(min(amplitude(LEVEL_DBFS) / (rms(genuine) or 1), _HIGHEST_PEAK / (peak(genuine) or 1)))
         yield f"{piece.name}/audio", genuine * gain
-        if piece in analysed:
-            analysis = analyser.analyse(source * gain)
+        if piece in converted or piece in references:
+            analysis = (analyser.analyse if piece in converted else analyser.analyse_target)(source * gain)
             pitches.append({"pitch_hz": analysis["pitch_hz"]})
             yield from ((f"{piece.name}/analysis/{name}", array) for name, array in analysis.items())
     yield f"{speaker}/median_hz", np.array(median_pitch_hz(pitches) or 0.0)

@@ -29,6 +29,9 @@ class Analyser(Protocol):
     def analyse(self, audio: Audio) -> dict[str, NDArray[Any]]:
         """All that any voice needs to know about a 16 kHz source. The high-pass is applied here."""
 
+    def analyse_target(self, audio: Audio) -> dict[str, NDArray[Any]]:
+        """The part of that which a converter reads from its target's speech."""
+
 
 class Converter(ABC):
     device = "cpu"

@@ -57,6 +57,8 @@ class KnnAnalyser:
             "cepstra": fft.irfft(np.log(np.maximum(smooth, _POWER_FLOOR)))[:, :_CEPSTRAL_TERMS].copy(),
         }
 
+    analyse_target = analyse
+
 
 class KnnConverter(Converter):
     """`index_rate` is the share of the retrieved envelope, as it is of RVC's retrieved features."""

@@ -53,14 +53,17 @@ class RvcAnalyser:
         self._pitch = Rmvpe(Weights.read(folder / PITCH_FILE, chosen))
         self._content = ContentEncoder(Weights.read(folder / CONTENT_FILE, chosen))
 
-    def track(self, audio: Audio) -> Floats:
+    def _track(self, audio: Audio) -> Floats:
         with _inference():
             return self._pitch.track(audio)
+
+    def analyse_target(self, audio: Audio) -> dict[str, NDArray[Any]]:
+        return {"pitch_hz": self._track(high_pass(audio))}
 
     def analyse(self, audio: Audio, before: int = 0, after: int = 0) -> dict[str, NDArray[Any]]:
         """The first `before` and last `after` samples are only context. Mirroring makes up a second of it."""
         padded = np.pad(high_pass(audio), (CONTEXT_SAMPLES - before, CONTEXT_SAMPLES - after), "reflect")
-        pitch_hz = self.track(padded)
+        pitch_hz = self._track(padded)
         with _inference():
             content = self._content.encode(padded)
         return {
