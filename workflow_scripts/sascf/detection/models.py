@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 _CELLS_AT_ONCE = 500_000
-MOST_DEPTH = 4096
+_MOST_DEPTH = 4096
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Model(ABC):
 
 
 def standardise(values: Array, mean: Array, scale: Array) -> Array:
-    return ((values - mean) / scale).astype(np.float32, copy=False)
+    return np.ascontiguousarray((values - mean) / scale, np.float32)
 
 
 @dataclass(frozen=True)
@@ -68,14 +69,20 @@ class Trees(Model):
         return len(self.roots)
 
     def decide(self, rows: Array) -> Array:
-        cells, steps = rows.ravel(), self.children.ravel()
         starts = np.arange(len(rows))[:, None] * rows.shape[1]
-        nodes = np.broadcast_to(self.roots, (len(rows), len(self.roots)))
-        for _ in range(MOST_DEPTH):
-            before, nodes = nodes, steps[2 * nodes + (cells[starts + self.features[nodes]] > self.thresholds[nodes])]
-            if np.array_equal(before, nodes):
-                break
-        return self.leaves[nodes].sum(axis=1)
+        nodes = self.roots[None].repeat(len(rows), axis=0)
+        for _ in range(self._depth):  # `take` reads an array as flat, and is quicker than indexing
+            above = rows.take(starts + self.features.take(nodes)) > self.thresholds.take(nodes)
+            nodes = self.children.take(2 * nodes + above)
+        return self.leaves.take(nodes).sum(axis=1)
+
+    @cached_property
+    def _depth(self) -> int:
+        level = self.roots
+        for depth in range(_MOST_DEPTH):
+            if not len(level := np.unique(self.children[level[self.children[level, 0] != level]])):
+                return depth
+        raise ValueError("a tree has a cycle")
 
 
 @dataclass(frozen=True)

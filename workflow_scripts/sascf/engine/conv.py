@@ -18,6 +18,7 @@ from sascf.engine.layers import Layer
 from sascf.engine.tiles import Signal
 
 TILE_VALUES = 160_000  # per thread: small enough for a second-level cache, large enough to hide the cost of a call
+_SHAPES = 8  # of the last tile, where each needs its own packed weights
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ def _tile_sizes(length: int, rows: int, kernel: kernels.Kernel) -> list[int]:
     """Equal tiles of about `rows`, then a last one. oneDNN compiles code per shape, so that one is rounded up."""
     full = -(-rows // kernel.quantum)
     count, rest = divmod(-(-length // kernel.quantum), full)
-    step = -(-full // 4) if kernel.packs_per_shape else max(1 << rest.bit_length() >> 5, 1)
+    step = -(-full // _SHAPES) if kernel.packs_per_shape else max(1 << rest.bit_length() >> 5, 1)
     last = min(-(-rest // step) * step, full)
     return [size * kernel.quantum for size in [full] * count + [last] if size]
 
