@@ -5,7 +5,7 @@ clips: 15109
 codecs: [A, B1, B2, B3, C, D1, D2, D3, E, F1, F2, F3, F4, F5, F6]
 rvc: {targets: 10, clips: 900}
 detection:
-  trials: 9
+  trials: 3
   search:
     xgboost: {n_estimators: [400]}
     random_forest: {n_estimators: [200]}
