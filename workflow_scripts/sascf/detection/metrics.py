@@ -46,9 +46,6 @@ class ErrorCurve:
     def eer(self) -> Floats:
         return np.take_along_axis(self.false_alarms + self.misses, self._closest(), axis=-1)[..., 0] / 2
 
-    def eer_threshold(self) -> float:
-        return float(self.thresholds[self._closest().item()])
-
     def min_dcf(self) -> Floats:
         return (FALSE_ALARM_COST * self.false_alarms + self.misses).min(axis=-1)
 

@@ -123,9 +123,7 @@ class Winograd:
         )
         taps = F.pad(weight[..., 0], (0, scheme.taps * stride - weight.shape[2])).unflatten(2, (scheme.taps, stride))
         taps = taps.permute(2, 0, 3, 1).flatten(1)
-        bias = (
-            None if bias is None else bias / float(self._outward[0, 0])
-        )  # the first product reaches every output alike
+        bias = None if bias is None else bias / self._outward[0, 0]  # the first product reaches every output alike
         if self.packs_per_shape:
             bias = None if bias is None else F.pad(bias, (0, (scheme.products - 1) * len(bias)))
             self._grouped = Direct((filter_transform @ taps).view(-1, self._width, 1, 1), bias, groups=scheme.products)

@@ -12,7 +12,7 @@ from sascf.build import Build
 from sascf.codecs.registry import CODECS
 from sascf.commands.jobs.codecs import checked_health
 from sascf.commands.jobs.corpora import usable_table
-from sascf.commands.jobs.shards import identity_of
+from sascf.commands.jobs.shards import distinct_weights, identity_of
 from sascf.corpora.catalogue import credit_and_licence
 from sascf.dataset.card import card_text
 from sascf.dataset.plan import load_plan
@@ -97,7 +97,7 @@ def _codec_facts(build: Build, footers: Footers) -> Manifest:
             "name": CODECS[name].name,
             "licence": CODECS[name].licence,
             "devices": sorted({f"{footer['device']} {footer['precision']}" for footer in own}),
-            "weights": list({digest_of(file): file for footer in own for file in footer["weights"]}.values()),
+            "weights": distinct_weights(own),
             "health": checked_health(build, name),
         }
     counts = {
@@ -120,9 +120,8 @@ def _rvc_facts(build: Build, footers: Footers) -> Manifest:
         "fewest_per_pair": min(pairs.values()),
         "most_per_pair": max(pairs.values()),
     }
-    files = {digest_of(file): file for footer in footers.values() for file in footer["weights"]}
     return {
         "plan": counts,
         "voices": {name: {"clips": fakes[name], "genuine": name in speakers} for name in cast.targets},
-        "weights": [(file.get("voice", "RVC"), file) for file in files.values()],
+        "weights": [(file.get("voice", "RVC"), file) for file in distinct_weights(footers.values())],
     }

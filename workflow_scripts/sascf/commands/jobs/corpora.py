@@ -34,11 +34,8 @@ def scan(build: Build, role: str) -> None:
 
 def usable_table(build: Build, role: str) -> Table:
     table = Table.load(build.recordings(role))
-    bad, total, limit = (
-        len(table.unusable),
-        len(table.unusable) + len(table.recordings),
-        build.config.max_unusable_share,
-    )
+    bad, limit = len(table.unusable), build.config.max_unusable_share
+    total = bad + len(table.recordings)
     if bad > limit * total:
         raise SascfError(
             f"{role}: {bad} of {total} recordings are unusable, which is over the limit of {100 * limit:g} %. "

@@ -32,13 +32,17 @@ def identity_of(recipes: Recipes, own: Shard, plan_digest: str) -> str:
     return digest_of(recipes.shard_identity(own), plan_digest)
 
 
+def distinct_weights(origins: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The weight files behind these stores or shards, each once."""
+    return list({digest_of(file): file for origin in origins for file in origin["weights"]}.values())
+
+
 def store_shard(build: Build, own: Shard, rows: Iterable[tuple[Audio, Row]], origins: Sequence[dict[str, Any]]) -> None:
-    weights = {digest_of(file): file for origin in origins for file in origin["weights"]}
     origin = {
         "identity": identity_of(Recipes(build), own, file_digest(build.plan_of(own.task))),
         "device": ", ".join(sorted({each["device"] for each in origins})) or "cpu",
         "precision": ", ".join(sorted({each["precision"] for each in origins})) or "float32",
-        "weights": list(weights.values()),
+        "weights": distinct_weights(origins),
     }
     rate = build.config.mix.sample_rate
     footer = write_shard(build.shard_file(own), rows, rate=rate, condition=own.condition, origin=origin)
