@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import header, row
-from sascf.detection.breakdown import POOLED, comparisons, curve_of
-from sascf.detection.folds import Fold
-from sascf.detection.sample import Sample
-from sascf.detection.trials import Learner, cross_validate
-from sascf.files import read_csv, read_json
+from sascf.evaluation.breakdown import POOLED, comparisons, curve_of
+from sascf.storage.files import read_csv, read_json
+from sascf.study.folds import Fold
+from sascf.study.sample import Sample
+from sascf.study.trials import Learner, cross_validate
 
 COLUMNS = (POOLED, "M_fr", "M_ff", "m_f")
 

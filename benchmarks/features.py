@@ -14,11 +14,11 @@ from threadpoolctl import threadpool_limits
 
 import sascf
 from benchmarks.common import header, row, seconds
-from sascf.detection import classifiers
-from sascf.detection.blocks import BLOCK_SAMPLES, HOP_SAMPLES, RATE
-from sascf.detection.catalog import FEATURE_VERSIONS
-from sascf.detection.detector import Detector
-from sascf.detection.feature_sets import FEATURE_SETS
+from sascf.detectors.classical import classifiers
+from sascf.detectors.detector import Detector
+from sascf.features.blocks import BLOCK_SAMPLES, HOP_SAMPLES, RATE
+from sascf.features.catalog import FEATURE_VERSIONS
+from sascf.features.sets import FEATURE_SETS
 from tests.detection.librosa_reference import librosa_features
 from tests.signals import noise, save, voice
 

@@ -15,16 +15,16 @@ import pyarrow.parquet as pq
 import yaml
 
 from benchmarks.common import header, row, seconds
-from sascf.build import SETTINGS_VARIABLE, Build
-from sascf.commands.run import workflow_folder
-from sascf.conditions import CONDITIONS
-from sascf.config import load_config
+from sascf.cli.run import workflow_folder
 from sascf.corpora.recordings import Recording
+from sascf.dataset.conditions import CONDITIONS
 from sascf.dataset.plan import Clip, clips_of, make_plan, save_plan
-from sascf.detection.feature_sets import FEATURE_SETS
-from sascf.detection.feature_tables import FORMAT
-from sascf.files import read_json
-from sascf.tables import read_table
+from sascf.features.sets import FEATURE_SETS
+from sascf.features.tables import FORMAT
+from sascf.pipeline.build import SETTINGS_VARIABLE, Build
+from sascf.pipeline.config import load_config
+from sascf.storage.files import read_json
+from sascf.storage.tables import read_table
 
 BLOCKS_PER_CLIP = 15
 
@@ -88,7 +88,7 @@ def main() -> None:
     jobs = [("sample", "codec", name) for name in settings.feature_sets]
     for job in (*jobs, *(("trial", "codec", *entrant) for entrant in settings.entrants), ("detector", "codec")):
         env = os.environ | {SETTINGS_VARIABLE: build.config.model_dump_json(), "OMP_NUM_THREADS": "1"}
-        command = [sys.executable, "-m", "sascf.commands.job", f"study.{job[0]}", *job[1:]]
+        command = [sys.executable, "-m", "sascf.pipeline.job", f"study.{job[0]}", *job[1:]]
         subprocess.run(command, env=env, check=True, stdout=subprocess.DEVNULL)
         timing = read_json(build.timings / f"{'.'.join(job)}.json")
         row(" ".join(job), timing["seconds"], timing["megabytes"])

@@ -11,9 +11,9 @@ import librosa
 import numpy as np
 from transformers import pipeline
 
-from sascf.audio import decode
+from sascf.audio.encoding import decode
+from sascf.dataset.manifest import listed_shards
 from sascf.dataset.shards import read_rows
-from sascf.manifest import listed_shards
 
 
 def voiced_hz(sound: np.ndarray) -> np.ndarray:

@@ -10,13 +10,15 @@ import numpy as np
 
 import sascf
 from benchmarks.common import header, row
-from sascf.audio import Audio, decode, read, resample
+from sascf.audio.channels import degrade
+from sascf.audio.decoding import read
+from sascf.audio.encoding import decode
+from sascf.audio.signal import Audio, resample
+from sascf.dataset.manifest import listed_shards
 from sascf.dataset.shards import read_rows
-from sascf.detection.blocks import RATE
-from sascf.detection.catalog import Channel
-from sascf.detection.channels import degrade
-from sascf.detection.metrics import ErrorCurve
-from sascf.manifest import listed_shards
+from sascf.evaluation.metrics import ErrorCurve
+from sascf.features.blocks import RATE
+from sascf.features.catalog import Channel
 
 Trials = list[tuple[Audio, bool]]  # and whether it is genuine
 

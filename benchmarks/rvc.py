@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from benchmarks.common import ensure_standins, header, row, seconds
-from sascf.audio import resample
+from sascf.audio.signal import resample
 from sascf.voices.base import RATE
 from sascf.voices.catalogue import ConversionSettings, locate_voice
 from sascf.voices.rvc.pipeline import CONTEXT_SAMPLES, RvcAnalyser, RvcConverter, pitch_bins

@@ -8,8 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.common import header, row
-from sascf.files import read_json
-from sascf.manifest import require_manifests
+from sascf.dataset.manifest import require_manifests
+from sascf.storage.files import read_json
 
 
 def main() -> None:

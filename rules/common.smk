@@ -10,15 +10,17 @@ from snakemake.settings.types import DeploymentMethod
 if (SOURCE := Path(workflow.basedir, "workflow_scripts")).is_dir():
     sys.path.insert(0, str(SOURCE))
 
-from sascf.build import SETTINGS_VARIABLE, Build, Shard
+from sascf.pipeline.build import SETTINGS_VARIABLE
+from sascf.pipeline.build import Build
+from sascf.pipeline.build import Shard
 from sascf.codecs.registry import CODECS
-from sascf.commands import lifecycle
-from sascf.conditions import CONDITIONS
-from sascf.config import load_config
-from sascf.dataset.estimate import estimate
+from sascf.pipeline import lifecycle
+from sascf.dataset.conditions import CONDITIONS
+from sascf.pipeline.config import load_config
+from sascf.pipeline.estimate import estimate
 from sascf.errors import SascfError
-from sascf.gpus import gpu_count
-from sascf.recipes import Recipes
+from sascf.pipeline.gpus import gpu_count
+from sascf.pipeline.recipes import Recipes
 
 
 def or_exit(action, *arguments):
@@ -44,7 +46,7 @@ IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_met
 os.environ.update(SASCF_PYTHON="python" if IN_CONDA else sys.executable, SASCF_SOURCE=str(SOURCE))
 shell.prefix(
     'set -euo pipefail; export PYTHONPATH="$SASCF_SOURCE${{PYTHONPATH:+:$PYTHONPATH}}"; '
-    'job() {{ "$SASCF_PYTHON" -P -m sascf.commands.job "${{@:2}}" 2>&1 | tee "$1"; }}; '
+    'job() {{ "$SASCF_PYTHON" -P -m sascf.pipeline.job "${{@:2}}" 2>&1 | tee "$1"; }}; '
 )
 
 

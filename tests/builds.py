@@ -6,13 +6,13 @@ import sys
 
 import yaml
 
-from sascf.build import Build
-from sascf.commands.jobs import cards, codecs, corpora, features, report, shards, study, voices
-from sascf.conditions import REAL
-from sascf.config import load_config
+from sascf.dataset.conditions import REAL
+from sascf.dataset.manifest import listed_shards
 from sascf.dataset.shards import read_rows
-from sascf.files import file_digest
-from sascf.manifest import listed_shards
+from sascf.pipeline.build import Build
+from sascf.pipeline.config import load_config
+from sascf.pipeline.jobs import cards, codecs, corpora, features, report, shards, study, voices
+from sascf.storage.digests import file_digest
 from tests.signals import noise, save, voice
 
 SPEAKERS = ("ann", "bob", "cat", "dan", "eve")

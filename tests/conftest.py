@@ -75,7 +75,7 @@ def built(tmp_path_factory):
 @pytest.fixture
 def command(capsys):
     """`command("verify", path)` runs it in this process, and returns its status and all that it printed."""
-    from sascf.commands.cli import main
+    from sascf.cli.main import main
 
     def run(*words):
         capsys.readouterr()

@@ -6,9 +6,9 @@ import pytest
 import yaml
 
 from sascf import SascfError
-from sascf.build import Build
-from sascf.config import Config, load_config
-from sascf.dataset.estimate import estimate
+from sascf.pipeline.build import Build
+from sascf.pipeline.config import Config, load_config
+from sascf.pipeline.estimate import estimate
 
 ROOT = Path(__file__).parent.parent
 

@@ -7,12 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sascf import SascfError
-from sascf.build import Build
-from sascf.commands.jobs import corpora
-from sascf.config import Scenes, Speech, load_config
 from sascf.corpora.catalogue import list_corpus
-from sascf.files import read_csv
-from sascf.tables import read_table
+from sascf.corpora.settings import Scenes, Speech
+from sascf.pipeline.build import Build
+from sascf.pipeline.config import load_config
+from sascf.pipeline.jobs import corpora
+from sascf.storage.files import read_csv
+from sascf.storage.tables import read_table
 from tests.builds import small_config
 from tests.signals import noise, save
 

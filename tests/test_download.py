@@ -9,14 +9,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from sascf import SascfError, download
-from sascf.build import Build
+from sascf import SascfError
 from sascf.codecs.registry import CODECS
-from sascf.commands.jobs import codecs, corpora
-from sascf.config import load_config
 from sascf.corpora import tau, vctk
-from sascf.download import Remote, fetch_missing
-from sascf.recipes import Recipes
+from sascf.pipeline.build import Build
+from sascf.pipeline.config import load_config
+from sascf.pipeline.jobs import codecs, corpora
+from sascf.pipeline.recipes import Recipes
+from sascf.storage import download
+from sascf.storage.download import Remote, fetch_missing
 from tests.signals import noise, save
 
 CONTENT = bytes(range(256)) * 2000

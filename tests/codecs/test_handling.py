@@ -11,10 +11,13 @@ import torch
 import yaml
 
 import sascf
-from sascf import SascfError, audio, gpus
+from sascf import SascfError
+from sascf.audio import decoding
+from sascf.audio.signal import fit_length, resample
 from sascf.codecs import health
 from sascf.codecs.registry import CODECS
 from sascf.engine.devices import Batcher
+from sascf.pipeline import gpus
 from tests.builds import run_jobs, small_config
 from tests.signals import dbfs, lag_samples, noise, save, snr_db, voice
 
@@ -85,7 +88,7 @@ def test_the_codecs_without_weights_line_up(name, rate):
 def test_lyra_on_its_real_weights(real_data):
     check_alignment(
         sascf.load_codec("L", real_data / "weights"),
-        *audio.read(real_data / "codecfake/genuine+p225_273.wav", longest_s=60),
+        *decoding.read(real_data / "codecfake/genuine+p225_273.wav", longest_s=60),
     )
 
 
@@ -111,8 +114,8 @@ def test_dac_returns_a_quiet_clip_at_its_own_level(standins):
 def test_every_published_sample_is_healthy(real_data):
     files = sorted(real_data.glob("codecfake/*.flac"))
     for file in files:
-        source, rate = audio.read(file.with_name(f"genuine+{file.stem.partition('+')[2]}.wav"), longest_s=60)
-        fake = audio.fit_length(audio.resample(*audio.read(file, longest_s=60), rate), len(source))
+        source, rate = decoding.read(file.with_name(f"genuine+{file.stem.partition('+')[2]}.wav"), longest_s=60)
+        fake = fit_length(resample(*decoding.read(file, longest_s=60), rate), len(source))
         assert health.similarity(source, fake, rate) > health.PASS_MARK, file
     assert len(files) == 45
 

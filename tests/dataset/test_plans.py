@@ -9,7 +9,7 @@ from sascf import SascfError
 from sascf.corpora.recordings import Recording
 from sascf.dataset.plan import make_plan
 from sascf.dataset.rvc_plan import RvcPlanner
-from sascf.shares import share_out
+from sascf.seeding import share_out
 
 SHARES = {"train": 0.7, "validation": 0.1, "test": 0.2}
 

@@ -13,10 +13,10 @@ from scipy import signal
 
 from sascf.codecs.base import Codec
 from sascf.codecs.registry import CODECS, Spec
-from sascf.commands.jobs import codecs
-from sascf.config import Mix
 from sascf.dataset.mix import mix
-from sascf.files import read_csv, read_json
+from sascf.pipeline.config import Mix
+from sascf.pipeline.jobs import codecs
+from sascf.storage.files import read_csv, read_json
 from tests.builds import SPEAKERS, rows_of, run_jobs, small_config, write_corpora
 from tests.signals import dbfs, lag_samples, noise, save, snr_db
 

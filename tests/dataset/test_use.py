@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 import soundfile
 
-from sascf.conditions import CONDITIONS
+from sascf.dataset.conditions import CONDITIONS
 from tests.builds import rows_of, run_jobs, small_config
 
 SHARD = "M_ff/GL/train-00000.parquet"

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sascf
-from sascf.detection.channels import degrade
-from sascf.detection.feature_sets import FEATURE_SETS
+from sascf.audio.channels import degrade
+from sascf.features.sets import FEATURE_SETS
 from tests.detection.librosa_reference import librosa_features
 from tests.signals import dbfs, noise, snr_db, voice
 

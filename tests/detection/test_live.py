@@ -15,8 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sascf
-from sascf.detection import streams
-from sascf.files import read_json
+from sascf.audio import streams
+from sascf.storage.files import read_json
 from tests import builds
 from tests.signals import noise, save, voice
 

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from sklearn import metrics as reference
 
 from sascf import SascfError
-from sascf.detection.breakdown import Breakdown
-from sascf.detection.calibration import calibrate
-from sascf.detection.metrics import ErrorCurve, equal_weights
-from sascf.detection.score_files import read_scores
+from sascf.evaluation.breakdown import Breakdown
+from sascf.evaluation.calibration import calibrate
+from sascf.evaluation.metrics import ErrorCurve, equal_weights
+from sascf.evaluation.score_files import read_scores
 
 
 def test_asvspoof_5s_figures():

@@ -7,13 +7,13 @@ import yaml
 from scipy.special import expit
 
 import sascf
-from sascf.detection import classifiers
-from sascf.detection.detector import FOREIGN, Detector
-from sascf.detection.folds import rotating_speakers, training_folds
-from sascf.detection.models import standardise
-from sascf.detection.sample import Sample, draw_sample
-from sascf.detection.settings import DetectionSettings
-from sascf.detection.trials import Learner, candidates, run_trial
+from sascf.detectors.classical import classifiers
+from sascf.detectors.classical.models import standardise
+from sascf.detectors.detector import FOREIGN, Detector
+from sascf.study.folds import rotating_speakers, training_folds
+from sascf.study.sample import Sample, draw_sample
+from sascf.study.settings import DetectionSettings
+from sascf.study.trials import Learner, candidates, run_trial
 
 SETTINGS = DetectionSettings()
 

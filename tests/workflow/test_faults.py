@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from sascf.build import SETTINGS_VARIABLE
+from sascf.pipeline.build import SETTINGS_VARIABLE
 from tests.builds import digests_of, run_jobs, small_config, workflow, workflow_words
 
 KILLS = 20
@@ -50,7 +50,7 @@ def test_a_full_disk_leaves_no_partial_file(tmp_path, job):
     build = run_jobs(small_config(tmp_path, conditions=["M_fr"], rvc={"enabled": False}))
     before = digests_of(build.results)
     result = subprocess.run(
-        [sys.executable, "-m", "sascf.commands.job", *job.split(), "train-00000"],
+        [sys.executable, "-m", "sascf.pipeline.job", *job.split(), "train-00000"],
         env=os.environ | {SETTINGS_VARIABLE: build.config.model_dump_json()},
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)),
         capture_output=True,

@@ -15,11 +15,11 @@ import numpy as np
 import soundfile
 
 from sascf.codecs.registry import CODECS
-from sascf.detection.catalog import FEATURE_VERSIONS
-from sascf.detection.feature_sets import FEATURE_SETS
-from sascf.files import read_json
-from sascf.recipes import VERSIONS
-from sascf.stores import Store
+from sascf.features.catalog import FEATURE_VERSIONS
+from sascf.features.sets import FEATURE_SETS
+from sascf.pipeline.recipes import VERSIONS
+from sascf.storage.files import read_json
+from sascf.storage.stores import Store
 from tests.builds import rows_of, run_jobs, small_config
 from tests.signals import voice
 

@@ -9,16 +9,16 @@ from sascf.errors import SascfError
 
 if TYPE_CHECKING:
     from sascf.codecs.registry import load_codec
-    from sascf.detection.detector import load_detector
-    from sascf.detection.features import block_features
+    from sascf.detectors.detector import load_detector
+    from sascf.features.study import block_features
 
 __all__ = ["SascfError", "block_features", "load_codec", "load_detector"]
 
 # Imported on first use, so that dry runs and `sascf --help` start at once.
 _HOMES = {
-    "block_features": "sascf.detection.features",
+    "block_features": "sascf.features.study",
     "load_codec": "sascf.codecs.registry",
-    "load_detector": "sascf.detection.detector",
+    "load_detector": "sascf.detectors.detector",
 }
 
 

@@ -1,5 +1,5 @@
 import sys
 
-from sascf.commands.cli import main
+from sascf.cli.main import main
 
 sys.exit(main())

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sascf.audio import Audio, as_mono, check_rate, fit_length, resample, resampled_length
+from sascf.audio.signal import Audio, as_mono, check_rate, fit_length, resample, resampled_length
 from sascf.codecs.registry import Spec
 from sascf.concurrency import prefetch
 from sascf.errors import SascfError

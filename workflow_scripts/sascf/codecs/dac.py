@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from pyloudnorm import Meter
 from torch import Tensor
 
-from sascf.audio import Audio, amplitude, fit_length, peak
+from sascf.audio.signal import Audio, amplitude, fit_length, peak
 from sascf.codecs.base import round_up
 from sascf.codecs.neural import NeuralCodec
 from sascf.engine.activations import TANH, snake

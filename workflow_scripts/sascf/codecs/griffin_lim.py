@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from sascf.audio import Audio
+from sascf.audio.signal import Audio
+from sascf.audio.spectra import istft, mel_filters, stft
 from sascf.codecs.base import Codec
-from sascf.spectra import istft, mel_filters, stft
 
 _SIZE, _HOP, _BANDS = 512, 128, 80
 _ITERATIONS, _MOMENTUM = 32, 0.99

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from sascf.audio import Audio, resample
-from sascf.spectra import mel_filters, stft
+from sascf.audio.signal import Audio, resample
+from sascf.audio.spectra import mel_filters, stft
 
 PASS_MARK = 0.8  # published outputs of all 15 codecs score above 0.95, and random weights at most 0.5
 UTTERANCES, LONGEST_S = 3, 6  # what a check listens to

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sascf.audio import Audio, fit_length
+from sascf.audio.signal import Audio, fit_length
 from sascf.codecs.base import Codec, round_up
 from sascf.codecs.registry import Spec
 from sascf.errors import SascfError

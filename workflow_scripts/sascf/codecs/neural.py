@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from sascf.audio import Audio
+from sascf.audio.signal import Audio
 from sascf.codecs.base import Codec
 from sascf.codecs.registry import Spec
 from sascf.engine import devices

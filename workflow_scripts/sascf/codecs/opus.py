@@ -7,7 +7,8 @@ from pathlib import Path
 
 import soundfile
 
-from sascf.audio import Audio, decode
+from sascf.audio.encoding import decode
+from sascf.audio.signal import Audio
 from sascf.codecs.base import Codec
 from sascf.codecs.registry import Spec
 from sascf.errors import SascfError

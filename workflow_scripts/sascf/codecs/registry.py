@@ -8,8 +8,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sascf.download import Remote, fetch_missing
 from sascf.errors import SascfError
+from sascf.storage.download import Remote, fetch_missing
 
 if TYPE_CHECKING:
     from sascf.codecs.base import Codec

@@ -5,12 +5,12 @@ from __future__ import annotations
 import zipfile
 from pathlib import Path
 
-from sascf.config import Corpus, Speech
 from sascf.corpora import tau, vctk
 from sascf.corpora.folder import list_folder
 from sascf.corpora.listing import Listing
-from sascf.download import Remote, fetch_missing
+from sascf.corpora.settings import Corpus, Speech
 from sascf.errors import SascfError
+from sascf.storage.download import Remote, fetch_missing
 
 PUBLISHED = {"vctk": vctk, "tau": tau}
 

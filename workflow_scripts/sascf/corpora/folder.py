@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from sascf.corpora.listing import Entry, Listing
-from sascf.files import list_audio
+from sascf.storage.listing import list_audio
 
 
 def list_folder(path: Path, *, scenes: bool) -> Listing:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sascf.errors import SascfError
-from sascf.files import digest_of, subfolders
+from sascf.storage.digests import digest_of
+from sascf.storage.listing import subfolders
 
 _DEEPEST_ROOT = 3
 

@@ -12,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from sascf import audio
-from sascf.audio import Audio, UnusableAudio
+from sascf.audio import decoding
+from sascf.audio.signal import Audio, UnusableAudio, amplitude
 from sascf.corpora.listing import Entry, Listing
 from sascf.errors import SascfError
-from sascf.files import read_json, write_json
+from sascf.storage.files import read_json, write_json
 
 LONGEST_S = 4 * 3600
 SILENCE_DBFS = -90
@@ -74,16 +74,16 @@ def _inspect(root: Path, entry: Entry) -> Recording:
     if path.exists() and not path.stat().st_size:
         raise UnusableAudio(path, "empty")
     frames, energy = 0, 0.0
-    with audio.open_audio(path) as file:
+    with decoding.open_audio(path) as file:
         if file.frames > LONGEST_S * file.samplerate:
             raise UnusableAudio(path, f"longer than the limit of {LONGEST_S // 3600} hours, or has no stated length")
         if not 1000 <= file.samplerate <= 768_000:
             raise UnusableAudio(path, f"sampled at {file.samplerate} Hz")
-        for block in audio.chunks(file, path):
+        for block in decoding.chunks(file, path):
             frames, energy = frames + len(block), energy + float(block.var()) * len(block)  # an offset is no sound
     if not frames:
         raise UnusableAudio(path, "empty")
-    if not audio.amplitude(SILENCE_DBFS) ** 2 <= energy / frames < np.inf:
+    if not amplitude(SILENCE_DBFS) ** 2 <= energy / frames < np.inf:
         raise UnusableAudio(path, "silent" if energy < np.inf else "not finite")
     return Recording(*entry, frames, file.samplerate, _checksum(path))
 
@@ -112,7 +112,7 @@ class Reader:
                 f"adding: --forcerun {shlex.quote(str(self._table_file))}"
             )
         self._checked.add(file)
-        with audio.open_audio(path) as opened:
+        with decoding.open_audio(path) as opened:
             if start:
                 opened.seek(start)
-            return audio.read_frames(opened, path, (stop or recording.frames) - start), recording.rate
+            return decoding.read_frames(opened, path, (stop or recording.frames) - start), recording.rate

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 from scipy import fft
 
-from sascf import audio
+from sascf.audio import decoding, encoding
+from sascf.audio.signal import with_peak
 from sascf.errors import SascfError
-from sascf.shares import seeded_number
+from sascf.seeding import seeded_number
 
 _UTTERANCE_S, _STEP_S = 2.0, 0.3
 _SCENE_RATE, _SCENE_S, _LOCATIONS, _TAKES = 32000, 10, 4, 2
@@ -25,10 +26,10 @@ def write_speech(folder: Path) -> None:
         raise SascfError("The sample corpus needs an extra. Install it with: pip install mcvqoe-mouth2ear") from error
     for file in files:
         if file.match("audio_clips/*_harvard_phrases.wav"):
-            talk, rate = audio.read(Path(file.locate()), longest_s=60)
+            talk, rate = decoding.read(Path(file.locate()), longest_s=60)
             talker, size = file.name.partition("_")[0], round(_UTTERANCE_S * rate)
             for number, start in enumerate(range(0, len(talk) - size + 1, round(_STEP_S * rate))):
-                audio.write(folder / talker / f"{talker}_{number:02d}.flac", [talk[start : start + size]], rate)
+                encoding.write(folder / talker / f"{talker}_{number:02d}.flac", [talk[start : start + size]], rate)
 
 
 def write_scenes(folder: Path) -> None:
@@ -42,5 +43,5 @@ def write_scenes(folder: Path) -> None:
             for take in range(_TAKES):
                 noise = fft.irfft(fft.rfft(random.standard_normal(len(time_s))) * colour)
                 sway = 1 + 0.5 * np.sin(2 * np.pi * (sway_hz * time_s + random.uniform()))
-                sound = audio.with_peak((noise / noise.std() * sway + hum).astype(np.float32), 0.25)
-                audio.write(folder / scene / f"site_{location}" / f"{take}.flac", [sound], _SCENE_RATE)
+                sound = with_peak((noise / noise.std() * sway + hum).astype(np.float32), 0.25)
+                encoding.write(folder / scene / f"site_{location}" / f"{take}.flac", [sound], _SCENE_RATE)

@@ -6,10 +6,10 @@ import re
 from pathlib import Path, PureWindowsPath
 
 from sascf.corpora.listing import Entry, Listing, find_marker
-from sascf.download import Remote
 from sascf.errors import SascfError
-from sascf.files import list_audio
-from sascf.tables import read_table
+from sascf.storage.download import Remote
+from sascf.storage.listing import list_audio
+from sascf.storage.tables import read_table
 
 CREDIT = "TAU Urban Acoustic Scenes 2019: T. Heittola, A. Mesaros and T. Virtanen, Tampere University"
 LICENCE = "experimental, non-commercial use only; its copyright notice must go with every copy"

@@ -6,9 +6,9 @@ import re
 from pathlib import Path
 
 from sascf.corpora.listing import Entry, Listing, find_marker
-from sascf.download import Remote
 from sascf.errors import SascfError
-from sascf.files import list_audio
+from sascf.storage.download import Remote
+from sascf.storage.listing import list_audio
 
 CREDIT = "CSTR VCTK Corpus: C. Veaux, J. Yamagishi and K. MacDonald, University of Edinburgh"
 LICENCE = "CC BY 4.0 (release 0.92) or ODC-By 1.0 (release 0.80)"

@@ -9,10 +9,10 @@ from typing import Any
 
 import yaml
 
-from sascf.conditions import CONDITIONS, SPLITS
+from sascf.dataset.conditions import CONDITIONS, SPLITS
+from sascf.dataset.manifest import Manifest, entries_of
 from sascf.dataset.plan import grouped
-from sascf.files import digest_of
-from sascf.manifest import Manifest, entries_of
+from sascf.storage.digests import digest_of
 
 _INTRODUCTION = """\
 # Speech and scenes, genuine and faked

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from sascf.conditions import NEVER_TRAINED
+from sascf.dataset.conditions import NEVER_TRAINED
+from sascf.dataset.manifest import Entry
 from sascf.dataset.shards import read_rows
 from sascf.errors import SascfError
-from sascf.files import read_json, write_json, write_text
-from sascf.manifest import Entry
+from sascf.storage.files import read_json, write_json, write_text
 
 PARTS = {"train": "train", "validation": "dev", "test": "eval"}  # ASVspoof's names
 CM_LABELS = ("spoof", "bonafide")  # by label

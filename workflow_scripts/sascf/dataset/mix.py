@@ -6,8 +6,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sascf.audio import Audio, amplitude, fit_length, with_peak, with_rms
-from sascf.config import Mix
+from sascf.audio.signal import Audio, amplitude, fit_length, with_peak, with_rms
+from sascf.pipeline.config import Mix
 
 
 def mix(speech: Audio, scene: Audio, settings: Mix) -> Audio:

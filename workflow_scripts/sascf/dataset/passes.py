@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from sascf.audio import Audio, as_mono, resample, to_pcm
-from sascf.build import Shard
+from sascf.audio.signal import Audio, as_mono, resample, to_pcm
 from sascf.codecs.base import Codec
-from sascf.conditions import CONDITIONS
-from sascf.config import Config, Mix
 from sascf.corpora.recordings import Reader
+from sascf.dataset.conditions import CONDITIONS
 from sascf.dataset.mix import mix, render
 from sascf.dataset.plan import Clip
 from sascf.dataset.shards import Row, row_key
-from sascf.stores import Store
+from sascf.pipeline.build import Shard
+from sascf.pipeline.config import Config, Mix
+from sascf.storage.stores import Store
 
 
 def genuine_pass(reader: Reader, files: Sequence[str], rate: int) -> Iterator[tuple[str, Audio]]:

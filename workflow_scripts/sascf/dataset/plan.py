@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from sascf.codecs.registry import LONGEST_S
-from sascf.conditions import SPLITS
 from sascf.corpora.recordings import Recording
+from sascf.dataset.conditions import SPLITS
 from sascf.errors import SascfError
-from sascf.files import read_csv, write_csv
-from sascf.shares import seeded_number, share_out, shuffled
+from sascf.seeding import seeded_number, share_out, shuffled
+from sascf.storage.files import read_csv, write_csv
 
 MOST_FOLDS = 10
 Item = TypeVar("Item")

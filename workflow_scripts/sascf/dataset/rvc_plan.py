@@ -8,12 +8,12 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from sascf.conditions import SPLITS
 from sascf.corpora.recordings import Recording
+from sascf.dataset.conditions import SPLITS
 from sascf.dataset.plan import MOST_FOLDS, grouped, scene_decks, split_locations, split_speakers
 from sascf.errors import SascfError
-from sascf.files import read_csv, read_json, write_csv, write_json
-from sascf.shares import seeded_number, shuffled
+from sascf.seeding import seeded_number, shuffled
+from sascf.storage.files import read_csv, read_json, write_csv, write_json
 
 REFERENCE_S = 60  # of a target's speech, to learn its pitch and, for knn, its timbre
 Item = TypeVar("Item")

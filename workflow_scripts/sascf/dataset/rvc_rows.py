@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sascf.audio import Audio, amplitude, peak, resample, rms, with_rms
-from sascf.build import Shard
-from sascf.conditions import GENUINE, SPOOF
-from sascf.config import Config
+from sascf.audio.signal import Audio, amplitude, peak, resample, rms, with_rms
 from sascf.corpora.recordings import Reader
+from sascf.dataset.conditions import GENUINE, SPOOF
 from sascf.dataset.mix import mix
 from sascf.dataset.rvc_plan import Cast, Piece, RvcClip
 from sascf.dataset.shards import Row, row_key
-from sascf.shares import seeded_number
-from sascf.stores import Store
+from sascf.pipeline.build import Shard
+from sascf.pipeline.config import Config
+from sascf.seeding import seeded_number
+from sascf.storage.stores import Store
 from sascf.voices.base import RATE, Analyser, Analysis, Converter, high_pass, median_pitch_hz
 
 LEVEL_DBFS = -30  # leaves room for the peakiest conversion

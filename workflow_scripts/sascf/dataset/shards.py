@@ -13,9 +13,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sascf.audio import Audio, encode_flac, to_pcm
+from sascf.audio.encoding import encode_flac
+from sascf.audio.signal import Audio, to_pcm
 from sascf.errors import SascfError
-from sascf.files import atomic, digest_of
+from sascf.storage.digests import digest_of
+from sascf.storage.files import atomic
 
 FORMAT = 1
 ROWS_PER_GROUP = 100  # about 25 MB: the Hub's viewer refuses groups over 286 MiB

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import soundfile
 from tqdm import tqdm
 
-from sascf.audio import FULL_SCALE
-from sascf.conditions import CONDITIONS, GENUINE, REAL, SPOOF
+from sascf.audio.signal import FULL_SCALE
 from sascf.dataset.card import card_text
+from sascf.dataset.conditions import CONDITIONS, GENUINE, REAL, SPOOF
+from sascf.dataset.manifest import Entry, Manifest, entries_of, require_manifests, shards_on_disk
 from sascf.dataset.shards import ContentDigest, Row, read_footer, read_rows
 from sascf.errors import SascfError
-from sascf.manifest import Entry, Manifest, entries_of, require_manifests, shards_on_disk
 
 
 class Fault(NamedTuple):

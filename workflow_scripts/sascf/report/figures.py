@@ -14,8 +14,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import imsave
 
-from sascf.audio import Audio
-from sascf.spectra import stft
+from sascf.audio.signal import Audio
+from sascf.audio.spectra import stft
 
 Rows = Sequence[Mapping[str, Any]]
 GENUINE_COLOUR, FAKE_COLOUR = "#2166ac", "#d6604d"

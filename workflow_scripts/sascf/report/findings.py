@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sascf.detection.breakdown import FEWEST_SPEAKERS, POOLED
+from sascf.evaluation.breakdown import FEWEST_SPEAKERS, POOLED
 
 Summaries = Mapping[str, Mapping[str, Any]]
 _FEWEST_CLIPS = 30  # genuine ones in the test split

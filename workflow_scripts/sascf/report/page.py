@@ -8,12 +8,12 @@ from typing import Any
 
 import jinja2
 
-from sascf.audio import decode
-from sascf.conditions import CONDITIONS, REAL
+from sascf.audio.encoding import decode
 from sascf.dataset.card import contents_of, health_text
+from sascf.dataset.conditions import CONDITIONS, REAL
+from sascf.dataset.manifest import listed_shards, require_manifests
 from sascf.dataset.plan import grouped
 from sascf.dataset.shards import read_rows
-from sascf.manifest import listed_shards, require_manifests
 from sascf.report import figures, findings
 
 Rows = Sequence[Mapping[str, Any]]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from sascf.audio import Audio
+from sascf.audio.signal import Audio
 from sascf.voices.catalogue import ConversionSettings
 
 RATE = 16_000

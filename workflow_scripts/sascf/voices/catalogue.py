@@ -14,11 +14,11 @@ from typing import IO, Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from sascf.download import Remote
 from sascf.errors import SascfError
-from sascf.files import is_litter
-from sascf.section import Section, lower_case
-from sascf.shares import shuffled
+from sascf.seeding import shuffled
+from sascf.settings import Section, lower_case
+from sascf.storage.download import Remote
+from sascf.storage.listing import is_litter
 
 _HUB = "https://huggingface.co/lj1995/VoiceConversionWebUI/resolve/e6d0c1a17da07c33557852f9dfa2bd44cc75737d"
 SHARED_FOLDER = "RVC"

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from sascf.audio import Audio
+from sascf.audio.signal import Audio
+from sascf.audio.spectra import hann, mel_filters
 from sascf.errors import SascfError
-from sascf.spectra import hann, mel_filters
 from sascf.voices.base import (
     HOP,
     RATE,

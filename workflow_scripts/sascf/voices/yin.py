@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from sascf.audio import Audio
+from sascf.audio.signal import Audio
 from sascf.voices.base import RATE, Floats, centred_frames
 
 LOWEST_HZ, HIGHEST_HZ = 60, 500

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import nn
 from transformers import HubertConfig, HubertModel
 
-from sascf.audio import Audio
+from sascf.audio.signal import Audio
 from sascf.engine.checkpoint import Weights
 from sascf.voices.base import Floats
 from sascf.voices.rvc.voice_file import CONTENT_WIDTHS

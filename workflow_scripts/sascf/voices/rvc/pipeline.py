@@ -12,11 +12,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from sascf.audio import Audio, resample
-from sascf.download import fetch_missing
+from sascf.audio.signal import Audio, resample
 from sascf.engine import devices
 from sascf.engine.checkpoint import Weights
 from sascf.errors import SascfError
+from sascf.storage.download import fetch_missing
 from sascf.voices.base import HOP, RATE, Analysis, Converter, Floats, high_pass
 from sascf.voices.catalogue import CONTENT_FILE, PITCH_FILE, SHARED_FILES, SHARED_FOLDER, ConversionSettings, VoiceFiles
 from sascf.voices.rvc.index import choose_index

@@ -10,9 +10,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from sascf.audio import Audio
+from sascf.audio.signal import Audio
+from sascf.audio.spectra import mel_filters, stft
 from sascf.engine.checkpoint import Weights
-from sascf.spectra import mel_filters, stft
 from sascf.voices.base import HOP, RATE, Floats
 
 _FFT_SIZE, _MELS, _BINS = 1024, 128, 360

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from sascf.audio import Audio, resampled_length
+from sascf.audio.signal import Audio, resampled_length
 from sascf.voices.base import HOP, RATE, median_pitch_hz
 from sascf.voices.rvc.pipeline import CONTEXT_SAMPLES, RvcAnalyser, RvcConverter
 

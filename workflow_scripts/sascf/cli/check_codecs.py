@@ -1,0 +1,68 @@
+"""`sascf check-codecs`."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sascf.audio import decoding
+from sascf.audio.signal import Audio, resample
+from sascf.cli.batch import add_model_arguments, audio_files
+from sascf.codecs import health
+from sascf.codecs.registry import CODECS, LONGEST_S, load_codec
+from sascf.errors import SascfError
+from sascf.settings import split_names
+
+if TYPE_CHECKING:
+    from sascf.codecs.neural import NeuralCodec
+
+_LEAST_DB = {"float32": 80, "tf32": 50, "float16": 50}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("speech", type=Path, metavar="SPEECH", help="a file of speech, or a folder of them")
+    published = [name for name, spec in CODECS.items() if spec.uses_engine]
+    parser.add_argument("--codecs", type=split_names, default=published, metavar="A,B1", help="default: SAS-CF's 15")
+    add_model_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from sascf.codecs.neural import NeuralCodec
+    from sascf.codecs.peers import HAVE_PEERS
+
+    sounds = (decoding.read(file, longest_s=LONGEST_S) for file in audio_files(arguments.speech)[: health.UTTERANCES])
+    sources = [(sound[: health.LONGEST_S * rate], rate) for sound, rate in sounds]
+    failures = 0
+    for name in map(str.upper, arguments.codecs):
+        try:
+            codec = load_codec(name, arguments.weights, arguments.device)
+            score = sum(health.similarity(s, codec.resynthesize(s, rate), rate) for s, rate in sources) / len(sources)
+            findings = {f"health {score:.3f} (pass mark {health.PASS_MARK})": score >= health.PASS_MARK}
+            if name in HAVE_PEERS and isinstance(codec, NeuralCodec):
+                findings |= _compare(name, codec, arguments.weights, resample(*sources[0], codec.sample_rate))
+        except SascfError as error:
+            findings = {str(error): False}
+        failures += not all(findings.values())
+        print(f"{name:<5}{'passed' if all(findings.values()) else 'FAILED'}: {'; '.join(findings)}", flush=True)
+    return int(failures > 0)
+
+
+def _compare(name: str, codec: NeuralCodec, weights: Path, sound: Audio) -> dict[str, bool]:
+    """A near-tied code may flip, so both decoders are given the peer's codes."""
+    import torch
+
+    from sascf.codecs.peers import load_peer
+    from sascf.engine.devices import snr_db, tensor_cores
+
+    peer, clip = load_peer(name, weights, codec.torch_device), torch.tensor(sound, device=codec.torch_device)
+    with torch.inference_mode(), tensor_cores(False):
+        latent, ours = peer.encode(clip), codec.encode([clip])
+        codes = peer.quantize(latent)
+        agreement = {"latent": snr_db(latent, ours[0])}
+        agreement["decoder"] = snr_db(peer.decode(codes)[: len(clip)], codec.decode([codes], [clip])[0])
+        equal = float((codes == codec.quantize(ours)[0]).float().mean())
+    findings = {
+        f"{part} within {db:.0f} dB of {peer.name}": db >= _LEAST_DB[codec.precision] for part, db in agreement.items()
+    }
+    return findings | {f"{equal:.1%} equal codes": equal > 0.9 or codec.precision != "float32"}

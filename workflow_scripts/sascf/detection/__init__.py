@@ -1,1 +1,0 @@
-"""Features, classifiers, metrics and live scoring."""

@@ -1,0 +1,1 @@
+"""Trained detectors: their interface, their file, and live scoring."""

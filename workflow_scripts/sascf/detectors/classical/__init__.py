@@ -1,0 +1,1 @@
+"""The classifiers of the RVC study, which read features."""

@@ -1,0 +1,1 @@
+"""Measuring any detector's scores: metrics, breakdowns, calibration and the audit."""

@@ -1,0 +1,1 @@
+"""What is measured in each one-second block of audio."""

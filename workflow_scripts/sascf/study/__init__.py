@@ -1,0 +1,1 @@
+"""The classifier study: samples, folds, search and selection."""
