@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sascf import SascfError
-from sascf.corpora.catalogue import list_corpus
+from sascf.corpora.registry import list_corpus
 from sascf.corpora.settings import Scenes, Speech
 from sascf.pipeline.build import Build
 from sascf.pipeline.config import load_config

@@ -21,7 +21,7 @@ LONGEST_S = 600
 class Spec:
     name: str
     sample_rate: int
-    implementation: str  # module:class, in this package
+    implementation: str  # module:class, a subclass of `Codec`
     licence: str = "no weights"
     files: tuple[Remote, ...] = ()
     options: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # allowed values, the default first
@@ -48,18 +48,27 @@ def _hub(repository: str, path: str, digest: str | None = None, revision: str = 
 
 def _dac(khz: float, release: str, file: str, digest: str) -> Spec:
     url = f"https://github.com/descriptinc/descript-audio-codec/releases/download/{release}/{file}"
-    return Spec(f"DAC {khz:g} kHz", round(khz * 1000), "dac:Dac", "MIT", (Remote(file, url, digest),), cost=khz / 40)
+    return Spec(
+        f"DAC {khz:g} kHz",
+        round(khz * 1000),
+        "sascf.codecs.dac:Dac",
+        "MIT",
+        (Remote(file, url, digest),),
+        cost=khz / 40,
+    )
 
 
 def _academicodec(rate: int, model: str) -> Spec:
     files = (_hub("Dongchao/AcademiCodec", f"HiFi-Codec-{model}"),)
     licence = "code MIT; weights' terms unverified"
-    return Spec(f"AcademiCodec HiFi {model}", rate, "academicodec:AcademiCodec", licence, files, longest_s=180)
+    return Spec(
+        f"AcademiCodec HiFi {model}", rate, "sascf.codecs.academicodec:AcademiCodec", licence, files, longest_s=180
+    )
 
 
 def _funcodec(model: str) -> Spec:
     files = tuple(_hub(f"alibaba-damo/audio_codec-{model}-pytorch", name) for name in ("config.yaml", "model.pth"))
-    return Spec(f"FunCodec {model}", 16000, "funcodec:FunCodec", "MIT", files, longest_s=180)
+    return Spec(f"FunCodec {model}", 16000, "sascf.codecs.funcodec:FunCodec", "MIT", files, longest_s=180)
 
 
 _SPEECHTOKENIZER = _hub(
@@ -95,16 +104,16 @@ _LYRA = tuple(
 
 # fmt: off
 CODECS: dict[str, Spec] = {
-    "A": Spec("SpeechTokenizer", 16000, "encodec:SpeechTokenizer", "code Apache-2.0; weights' terms unverified",
-              (_SPEECHTOKENIZER,)),
+    "A": Spec("SpeechTokenizer", 16000, "sascf.codecs.encodec:SpeechTokenizer",
+              "code Apache-2.0; weights' terms unverified", (_SPEECHTOKENIZER,)),
     "B1": _dac(16, "0.0.5", "weights_16khz.pth", "95ab7176b67137d4d4c6c54b8d6ef3cea797faec228cb03ad084badcad570b4d"),
     "B2": _dac(24, "0.0.4", "weights_24khz.pth", "44bad592fc393e03eb0be7a5120b7d487fe9612fa41269dc03fca3d4b87e20ad"),
     "B3": _dac(44.1, "0.0.1", "weights.pth", "a88eed82a7024ccc1facdb1e605c4c2f99281c8118c22c9895ffa846d8fb61aa"),
-    "C": Spec("AudioDec libritts_v1", 24000, "audiodec:AudioDec", "CC BY-NC 4.0: non-commercial", _AUDIODEC),
+    "C": Spec("AudioDec libritts_v1", 24000, "sascf.codecs.audiodec:AudioDec", "CC BY-NC 4.0: non-commercial", _AUDIODEC),
     "D1": _academicodec(16000, "16k-320d"),
     "D2": _academicodec(24000, "24k-320d"),
     "D3": _academicodec(16000, "16k-320d-large-universal"),
-    "E": Spec("EnCodec", 24000, "encodec:Encodec", "code MIT; weights' terms unstated", (_ENCODEC,),
+    "E": Spec("EnCodec", 24000, "sascf.codecs.encodec:Encodec", "code MIT; weights' terms unstated", (_ENCODEC,),
               {"kbps": (1.5, 3, 6, 12, 24)}),
     "F1": _funcodec("freqcodec_magphase-en-libritts-16k-gr1nq32ds320"),
     "F2": _funcodec("freqcodec_magphase-en-libritts-16k-gr8nq32ds320"),
@@ -112,11 +121,26 @@ CODECS: dict[str, Spec] = {
     "F4": _funcodec("encodec-en-libritts-16k-nq32ds640"),
     "F5": _funcodec("encodec-zh_en-general-16k-nq32ds320"),
     "F6": _funcodec("encodec-zh_en-general-16k-nq32ds640"),
-    "L": Spec("Lyra v2", 16000, "lyra:Lyra", "Apache-2.0", _LYRA, {"kbps": (6, 3.2, 9.2)}, uses_engine=False),
-    "GL": Spec("Mel spectrogram and Griffin-Lim", 16000, "griffin_lim:GriffinLim", uses_engine=False),
-    "OPUS": Spec("Opus", 16000, "opus:Opus", options={"kbps": (12, 6, 8, 10, 16, 24, 32)}, uses_engine=False),
+    "L": Spec("Lyra v2", 16000, "sascf.codecs.lyra:Lyra", "Apache-2.0", _LYRA, {"kbps": (6, 3.2, 9.2)},
+              uses_engine=False),
+    "GL": Spec("Mel spectrogram and Griffin-Lim", 16000, "sascf.codecs.griffin_lim:GriffinLim", uses_engine=False),
+    "OPUS": Spec("Opus", 16000, "sascf.codecs.opus:Opus", options={"kbps": (12, 6, 8, 10, 16, 24, 32)},
+                 uses_engine=False),
 }
 # fmt: on
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A codec in a build: a model and its options, under the name that paths and rows carry."""
+
+    name: str
+    model: str  # a key of `CODECS`
+    options: Mapping[str, float]
+
+    @property
+    def spec(self) -> Spec:
+        return CODECS[self.model]
 
 
 def codec_id(name: str) -> str:
@@ -129,7 +153,20 @@ def codec_id(name: str) -> str:
 def load_codec(name: str, weights: str | Path = "weights", device: str = "auto", **options: float) -> Codec:
     """Load a codec from `<weights>/<ID>/`, downloading the files that are missing there.
 
-    `device` is `auto`, `cpu`, `cuda` or `cuda:N`. Options are the codec's own, such as `kbps=6` for E.
+    Args:
+        name: The codec's ID, such as `E` or `B1`, in any letter case.
+        weights: The folder that holds a folder of weights per ID.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        options: The codec's own, such as `kbps=6`. The default is SAS-CF's setting.
+
+    Returns:
+        A codec with `resynthesize`, `roundtrip` and `sample_rate` (Hz).
+
+    Raises:
+        SascfError: For an unknown ID or option, or for weights that are damaged or cannot be downloaded.
+
+    >>> load_codec("OPUS", kbps=8).sample_rate
+    16000
     """
     try:
         name = codec_id(name)
@@ -141,4 +178,4 @@ def load_codec(name: str, weights: str | Path = "weights", device: str = "auto",
     fetch_missing(spec.files, folder)
     module, _, kind = spec.implementation.partition(":")
     files = [folder / remote.name for remote in spec.files]
-    return getattr(import_module(f"sascf.codecs.{module}"), kind)(spec, files, device, **settings)
+    return getattr(import_module(module), kind)(spec, files, device, **settings)

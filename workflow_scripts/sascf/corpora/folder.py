@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from sascf.corpora.kind import CorpusKind
 from sascf.corpora.listing import Entry, Listing
 from sascf.storage.listing import list_audio
 
@@ -20,3 +21,7 @@ def list_folder(path: Path, *, scenes: bool) -> Listing:
         else:
             listing.entries.append(Entry("/".join(parts), parts[0], "/".join(parts[:2]) if scenes else ""))
     return listing
+
+
+SPEECH = CorpusKind("folder", "speech", lambda path, _: list_folder(path, scenes=False))
+SCENES = CorpusKind("folder", "scenes", lambda path, _: list_folder(path, scenes=True))

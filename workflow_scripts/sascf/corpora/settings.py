@@ -2,30 +2,48 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
+from sascf.corpora.kind import Content, CorpusKind
+from sascf.corpora.registry import CORPORA
 from sascf.settings import AnyCase, Folder, Section
 
 
 class Corpus(Section):
-    corpus: str
+    content: ClassVar[Content]
+    corpus: Annotated[str, AnyCase] = "sample"
     path: Folder | None = None
 
+    @property
+    def kind(self) -> CorpusKind:
+        return CORPORA[self.content][self.corpus]
+
+    @field_validator("corpus")
+    @classmethod
+    def _registered(cls, name: str) -> str:
+        if name not in CORPORA[cls.content]:
+            raise ValueError(
+                f"'{name}' is not a corpus of {cls.content}. Choose from {', '.join(CORPORA[cls.content])}"
+            )
+        return name
+
     @model_validator(mode="after")
-    def _path_suits_corpus(self) -> Self:
-        if self.corpus == "folder" and self.path is None:
-            raise ValueError("a folder corpus needs a path")
-        if self.corpus == "sample" and self.path is not None:
-            raise ValueError("the sample corpus takes no path. Set corpus to the kind of corpus that the path holds")
+    def _path_suits_kind(self) -> Self:
+        if self.path is None and self.kind.fetch is None:
+            raise ValueError(f"a {self.corpus} corpus needs a path")
+        if self.path is not None and self.kind.is_demo:
+            raise ValueError(
+                f"the {self.corpus} corpus takes no path. Set corpus to the kind of corpus that the path holds"
+            )
         return self
 
 
 class Speech(Corpus):
-    corpus: Annotated[Literal["sample", "vctk", "folder"], AnyCase] = "sample"
+    content = "speech"
     microphone: Annotated[Literal["mic1", "mic2"], AnyCase] = "mic1"
 
 
 class Scenes(Corpus):
-    corpus: Annotated[Literal["sample", "tau", "folder"], AnyCase] = "sample"
+    content = "scenes"

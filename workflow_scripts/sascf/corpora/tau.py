@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from pathlib import Path, PureWindowsPath
 
+from sascf.corpora.archives import download_archives
+from sascf.corpora.kind import CorpusKind
 from sascf.corpora.listing import Entry, Listing, find_marker
 from sascf.errors import SascfError
 from sascf.storage.download import Remote
 from sascf.storage.listing import list_audio
 from sascf.storage.tables import read_table
 
-CREDIT = "TAU Urban Acoustic Scenes 2019: T. Heittola, A. Mesaros and T. Virtanen, Tampere University"
-LICENCE = "experimental, non-commercial use only; its copyright notice must go with every copy"
 SCENES = (
     *("airport", "bus", "metro", "metro_station", "park"),
     *("public_square", "shopping_mall", "street_pedestrian", "street_traffic", "tram"),
@@ -36,7 +36,6 @@ ARCHIVES = tuple(
         "audio.11": "fcab84b265b81d87e0afc5f280c680ae",
     }.items()
 )
-DOWNLOAD_GB = 24  # the content, and one archive at a time
 
 # <scene>-<city>-<location>-<segment>-<device>. Clips of one location are cut from the same recordings.
 _NAME = re.compile(r"(?P<scene>[a-z_]+)-(?P<location>[^-]+-\d+)-\d+-[a-z]\w*")
@@ -78,3 +77,14 @@ def _read_labels(root: Path) -> dict[str, tuple[str, str]]:
 
 def _stem(file: str) -> str:
     return PureWindowsPath(file).stem.lower()  # takes either kind of slash
+
+
+KIND = CorpusKind(
+    "tau",
+    "scenes",
+    lambda path, _: list_tau(path),
+    credit="TAU Urban Acoustic Scenes 2019: T. Heittola, A. Mesaros and T. Virtanen, Tampere University",
+    licence="experimental, non-commercial use only; its copyright notice must go with every copy",
+    fetch=lambda path: download_archives(ARCHIVES, path),
+    download_gb=24,  # the content, and one archive at a time
+)

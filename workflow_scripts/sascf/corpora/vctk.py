@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
+from sascf.corpora.archives import download_archives
+from sascf.corpora.kind import CorpusKind
 from sascf.corpora.listing import Entry, Listing, find_marker
 from sascf.errors import SascfError
 from sascf.storage.download import Remote
 from sascf.storage.listing import list_audio
 
-CREDIT = "CSTR VCTK Corpus: C. Veaux, J. Yamagishi and K. MacDonald, University of Edinburgh"
-LICENCE = "CC BY 4.0 (release 0.92) or ODC-By 1.0 (release 0.80)"
+if TYPE_CHECKING:
+    from sascf.corpora.settings import Speech
+
 ARCHIVES = (
     Remote(
         "VCTK-Corpus-0.92.zip",
@@ -19,7 +23,6 @@ ARCHIVES = (
         "f96258be9fdc2cbff6559541aae7ea4f59df3fcaf5cf963aae5ca647357e359c",
     ),
 )
-DOWNLOAD_GB = 24  # the archive and its content together
 
 
 def list_vctk(path: Path, microphone: str) -> Listing:
@@ -43,3 +46,14 @@ def list_vctk(path: Path, microphone: str) -> Listing:
             takes[take] = Entry(f"{audio.name}/{file}", speaker)
     listing.entries = sorted(takes.values())
     return listing
+
+
+KIND = CorpusKind(
+    "vctk",
+    "speech",
+    lambda path, corpus: list_vctk(path, cast("Speech", corpus).microphone),
+    credit="CSTR VCTK Corpus: C. Veaux, J. Yamagishi and K. MacDonald, University of Edinburgh",
+    licence="CC BY 4.0 (release 0.92) or ODC-By 1.0 (release 0.80)",
+    fetch=lambda path: download_archives(ARCHIVES, path),
+    download_gb=24,  # the archive and its content together
+)

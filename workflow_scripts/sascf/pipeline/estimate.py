@@ -6,7 +6,6 @@ import os
 import shutil
 from typing import NamedTuple
 
-from sascf.corpora.catalogue import PUBLISHED
 from sascf.dataset.conditions import CONDITIONS, REAL
 from sascf.errors import SascfError
 from sascf.pipeline.build import Build
@@ -48,14 +47,14 @@ def estimate(build: Build) -> Estimate:
     seconds = clips * mix.seconds + rvc_s
     features = seconds * sum(_FEATURE_BYTES_PER_S[name.partition("-")[0]] for name in config.detection.feature_tables)
     corpora = {
-        build.corpus(role).corpus for task in build.tasks for role in build.roles(task) if build.downloads_for(role)
+        build.corpus(role).kind for task in build.tasks for role in build.roles(task) if build.downloads_for(role)
     }
     return Estimate(
         clips + rvc_clips,
         seconds / 3600,
         seconds * mix.sample_rate * _FLAC_BYTES,
         pass_s * mix.sample_rate * _FLOAT_BYTES + features + rvc_s / 2 * _RVC_ANALYSIS_BYTES_PER_S,
-        sum(PUBLISHED[name].DOWNLOAD_GB * 1e9 for name in corpora),
+        sum(kind.download_gb * 1e9 for kind in corpora),
     )
 
 

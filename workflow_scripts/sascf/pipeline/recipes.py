@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from sascf.codecs.registry import CODECS
-from sascf.corpora.catalogue import list_corpus
+from sascf.corpora.registry import list_corpus
 from sascf.dataset.conditions import REAL
 from sascf.errors import SascfError
 from sascf.features.catalog import AUGMENTED, FEATURE_VERSIONS

@@ -1,1 +1,1 @@
-"""Voice conversion: RVC, and a retrieval converter that needs no weights. `conversion` is the way in."""
+"""Voice conversion: RVC, and a retrieval converter that needs no weights. `registry` is the way in."""

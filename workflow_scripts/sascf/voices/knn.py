@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ from sascf.voices.base import (
     nearest,
     weighted_mean,
 )
-from sascf.voices.catalogue import ConversionSettings
+from sascf.voices.catalogue import ConversionSettings, VoiceFiles
 from sascf.voices.yin import track_pitch
 
 MOST_TARGET_S = 300
@@ -41,6 +42,16 @@ _CONTEXT_FRAMES, _CONTEXT_WEIGHT = 2, 0.6
 _NEIGHBOURS = 4
 _QUERIES_AT_ONCE = 128
 _POWER_FLOOR = 1e-12
+
+
+def load_analyser(weights: Path, device: str) -> KnnAnalyser:
+    return KnnAnalyser()
+
+
+def load_converter(
+    voice: VoiceFiles | None, target_speech: Sequence[Analysis], settings: ConversionSettings, device: str
+) -> KnnConverter:
+    return KnnConverter(target_speech, settings)
 
 
 class KnnAnalyser:

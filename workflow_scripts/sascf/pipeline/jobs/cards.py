@@ -9,7 +9,6 @@ from typing import Any
 import yaml
 
 from sascf.codecs.registry import CODECS
-from sascf.corpora.catalogue import credit_and_licence
 from sascf.dataset.card import card_text
 from sascf.dataset.manifest import FORMAT, SETTINGS_FILE, Manifest, dataset_lock, read_manifests, shards_on_disk
 from sascf.dataset.plan import load_plan
@@ -85,7 +84,10 @@ def _set_aside(build: Build, task: str) -> list[str]:
 
 
 def _source(build: Build, role: str) -> dict[str, object]:
-    table, (credit, licence) = usable_table(build, role), credit_and_licence(build.corpus(role))
+    table, (credit, licence) = (
+        usable_table(build, role),
+        (build.corpus(role).kind.credit, build.corpus(role).kind.licence),
+    )
     return {"credit": credit, "licence": licence, "recordings": len(table.recordings), "unusable": len(table.unusable)}
 
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from sascf.concurrency import thread_count
-from sascf.corpora import recordings, sample
-from sascf.corpora.catalogue import PUBLISHED, download_archives, list_corpus
+from sascf.corpora import recordings
 from sascf.corpora.recordings import Table
+from sascf.corpora.registry import CORPORA, list_corpus
 from sascf.dataset.plan import make_plan, save_plan
 from sascf.errors import SascfError
 from sascf.pipeline.build import Build
@@ -13,16 +13,17 @@ from sascf.storage.files import write_csv
 
 
 def download(build: Build, name: str) -> None:
-    corpus, marker = PUBLISHED[name], build.corpus_marker(name)
-    print(f"Downloading {corpus.CREDIT}.\nLicence: {corpus.LICENCE}.", flush=True)
-    download_archives(corpus.ARCHIVES, marker.parent)
+    corpus, marker = (CORPORA["speech"] | CORPORA["scenes"])[name], build.corpus_marker(name)
+    print(f"Downloading {corpus.credit}.\nLicence: {corpus.licence}.", flush=True)
+    if corpus.fetch:
+        corpus.fetch(marker.parent)
     marker.touch()
 
 
 def scan(build: Build, role: str) -> None:
     corpus, folder = build.corpus(role), build.corpus_folder(role)
-    if corpus.corpus == "sample":
-        (sample.write_scenes if role == "scenes" else sample.write_speech)(folder)
+    if corpus.kind.is_demo and corpus.kind.fetch:
+        corpus.kind.fetch(folder)
     listing = list_corpus(corpus, folder, role.replace("_", "."))
     table = recordings.scan(listing, thread_count())
     write_csv(build.unusable(role), ("file", "reason"), table.unusable)

@@ -16,7 +16,7 @@ from sascf.pipeline.jobs.shards import store_shard
 from sascf.pipeline.recipes import Recipes
 from sascf.storage.stores import Store, write_store
 from sascf.voices.catalogue import SHARED_FILES, SHARED_FOLDER
-from sascf.voices.conversion import load_analyser, load_converter
+from sascf.voices.registry import CONVERTERS
 
 
 def rvc_plan(build: Build) -> None:
@@ -47,7 +47,7 @@ def analyse(build: Build, source: str) -> None:
         return write_store(build.analysis_file(source), [], {})
     plan, reader = load_rvc_plan(build.plan_of("rvc")), reader_of(build, build.rvc_role)
     with claimed_device(_device(build), build.work / "gpus") as device:
-        analyser = load_analyser(config.rvc.converter, config.weights, device)
+        analyser = CONVERTERS[config.rvc.converter].load_analyser(config.weights, device)
         arrays = rvc_rows.analysed_source(cast.sources[int(source)], plan, cast, reader, analyser)
         write_store(build.analysis_file(source), arrays, {})
 
@@ -61,7 +61,7 @@ def convert(build: Build, slot: str) -> None:
         weights.append({"voice": target, "file": file.name, "sha256": recipes.digests.of(file), "published": None})
     with claimed_device(_device(build), build.work / "gpus") as device, Store(build.rvc_parts_of(REAL)) as analyses:
         reference = [rvc_rows.analysis_of(piece, analyses) for piece in cast.references.get(target, [])]
-        converter = load_converter(config.rvc.converter, voice, reference, config.rvc, device)
+        converter = CONVERTERS[config.rvc.converter].load_converter(voice, reference, config.rvc, device)
         fakes = rvc_rows.converted_clips(clips, analyses, converter, config.seed)
         origin = {"device": converter.device, "precision": converter.precision, "weights": weights}
         write_store(build.conversion_file(slot), tqdm(fakes, target, len(clips), delay=30, mininterval=30), origin)

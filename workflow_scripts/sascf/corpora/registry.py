@@ -1,0 +1,35 @@
+"""The kinds of corpus, each described by its own module. No audio library is imported, so dry runs can read it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sascf.corpora import folder, sample, tau, vctk
+from sascf.corpora.kind import Content, CorpusKind
+from sascf.corpora.listing import Listing
+from sascf.errors import SascfError
+
+if TYPE_CHECKING:
+    from sascf.corpora.settings import Corpus
+
+CORPORA: dict[Content, dict[str, CorpusKind]] = {"speech": {}, "scenes": {}}
+
+
+def register_corpus(*kinds: CorpusKind) -> None:
+    for kind in kinds:
+        CORPORA[kind.content][kind.name] = kind
+
+
+register_corpus(sample.SPEECH, sample.SCENES, vctk.KIND, tau.KIND, folder.SPEECH, folder.SCENES)
+
+
+def list_corpus(corpus: Corpus, path: Path, key: str) -> Listing:
+    """The recordings at `path`. `key` is the corpus's place in the config, for errors."""
+    if not path.is_dir():
+        raise SascfError(f"{key}.path: {path} is not a folder. Correct the path, or unpack the corpus there.")
+    listing = corpus.kind.list_recordings(path, corpus)
+    if not listing.entries:
+        skipped = "".join(f" Files {reason}: {count}." for reason, count in listing.skipped.items())
+        raise SascfError(f"{key}.path: {path} holds no {corpus.corpus} recordings.{skipped} Check its layout.")
+    return listing
