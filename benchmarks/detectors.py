@@ -13,28 +13,29 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import header, row
-from sascf.evaluation.breakdown import POOLED, comparisons, curve_of
-from sascf.storage.files import read_csv, read_json
+from sascf.evaluation.clips import POOLED, comparisons, curve_of
+from sascf.storage.tables import read_csv
 from sascf.study.folds import Fold
 from sascf.study.sample import Sample
-from sascf.study.trials import Learner, cross_validate
+from sascf.study.trials import Trial
+from sascf.study.validation import cross_validate
 
 COLUMNS = (POOLED, "M_fr", "M_ff", "m_f")
 
 
 def error_rates(results: Path, trial_file: Path, design: tuple[set[str], set[str]]) -> dict[str, object]:
-    trial = read_json(trial_file)
-    sample = Sample.load(results / f"work/study/codec/{trial['features']}.zip")
+    trial = Trial.load(trial_file)
+    sample = Sample.load(results / f"work/study/codec/{trial.features}.zip")
     groups = sample.clips["split"] + sample.clips["fold"].fillna(0).astype(str)
     folds = [Fold((groups != name).to_numpy(), (groups == name).to_numpy()) for name in sorted(set(groups))]
-    clips = cross_validate(sample, folds, Learner.of(trial), unseen=True).clips
+    clips = cross_validate(sample, folds, trial.learner, unseen=True).clips
     rates = {name: 100 * float(curve_of(own).eer()) for name, own in comparisons(clips) if name in COLUMNS}
     apart = clips[
         ~clips["speaker"].isin(design[0]) & ~clips["location"].isin(design[1]) & (clips["condition"] != "env_fake")
     ]
     return {
-        "features": trial["features"],
-        "model": trial["model"],
+        "features": trial.features,
+        "model": trial.model,
         **rates,
         "apart": 100 * float(curve_of(apart).eer()),
     }

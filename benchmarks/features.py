@@ -14,12 +14,13 @@ from threadpoolctl import threadpool_limits
 
 import sascf
 from benchmarks.common import header, row, seconds
-from sascf.detectors.classical import classifiers
+from sascf.detectors.classical.registry import CLASSIFIERS
 from sascf.detectors.detector import Detector
+from sascf.detectors.file import save_detector
+from sascf.detectors.interface import Examples
 from sascf.features.blocks import BLOCK_SAMPLES, HOP_SAMPLES, RATE
-from sascf.features.catalog import FEATURE_VERSIONS
 from sascf.features.sets import FEATURE_SETS
-from tests.detection.librosa_reference import librosa_features
+from tests.features.librosa_reference import librosa_features
 from tests.signals import noise, save, voice
 
 # The largest models of the full preset. What they have learned makes no difference to their speed.
@@ -34,8 +35,15 @@ def trained(features: str, name: str, parameters: dict[str, float]) -> Detector:
     values = feature_set.measure(voice(30, RATE) + noise(30, RATE, level=0.01), RATE).values
     values = values[:, [feature_set.columns.index(column) for column in feature_set.level_free]]
     rows = random.normal(values.mean(0), values.std(0), (3000, values.shape[1])).astype(np.float32)
-    model = classifiers.fit(name, parameters, rows, random.random(3000) < 0.5, 0)
-    return Detector(model, name, features, FEATURE_VERSIONS[features], feature_set.level_free, 1, 0, 0, "noise", False)
+    return Detector(
+        model=CLASSIFIERS[name].train(Examples(rows, random.random(3000) < 0.5), parameters, 0),
+        classifier=name,
+        features=features,
+        feature_version=feature_set.version,
+        columns=feature_set.level_free,
+        trained_on="noise",
+        for_real_use=False,
+    )
 
 
 def latencies_ms(detector: Detector, sound: np.ndarray) -> np.ndarray:
@@ -69,7 +77,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         file, saved = save(Path(folder, "a.wav"), voice(3, 48000), 48000), Path(folder, "a.detector")
         for features, name, parameters in MODELS:
-            trained(features, name, parameters).save(saved)
+            save_detector(trained(features, name, parameters), saved)
             median, high = np.percentile(latencies_ms(sascf.load_detector(saved), np.concatenate(clips * 5)), [50, 99])
             row(
                 f"{name}, {features}",

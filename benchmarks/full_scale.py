@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import json
 import os
 import resource
 import subprocess
@@ -48,9 +49,8 @@ def write_tables(build: Build, plan: list[Clip], features: str) -> int:
         table |= {"block": number, "speech": number < 7, "weight": np.ones(len(number), np.float32)}
         path = build.feature_file(features, shard)
         path.parent.mkdir(parents=True, exist_ok=True)
-        stamped = pa.table(
-            table | dict(zip(columns, values, strict=True)), metadata={"sascf": f'{{"format": {FORMAT}}}'}
-        )
+        stamp = {"format": FORMAT, "features": features, "version": 1, "shard": shard._asdict()}
+        stamped = pa.table(table | dict(zip(columns, values, strict=True)), metadata={"sascf": json.dumps(stamp)})
         pq.write_table(stamped, path, use_dictionary=list(same), compression="none")
         total += len(number)
     return total

@@ -12,8 +12,7 @@ from sascf.corpora.settings import Scenes, Speech
 from sascf.pipeline.build import Build
 from sascf.pipeline.config import load_config
 from sascf.pipeline.jobs import corpora
-from sascf.storage.files import read_csv
-from sascf.storage.tables import read_table
+from sascf.storage.tables import read_csv, read_table
 from tests.builds import small_config
 from tests.signals import noise, save
 

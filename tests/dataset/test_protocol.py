@@ -16,7 +16,8 @@ from sascf.codecs.registry import CODECS, Spec
 from sascf.dataset.mix import mix
 from sascf.pipeline.config import Mix
 from sascf.pipeline.jobs import codecs
-from sascf.storage.files import read_csv, read_json
+from sascf.storage.files import read_json
+from sascf.storage.tables import read_csv
 from tests.builds import SPEAKERS, rows_of, run_jobs, small_config, write_corpora
 from tests.signals import dbfs, lag_samples, noise, save, snr_db
 

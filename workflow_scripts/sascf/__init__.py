@@ -9,7 +9,7 @@ from sascf.errors import SascfError
 
 if TYPE_CHECKING:
     from sascf.codecs.registry import load_codec
-    from sascf.detectors.detector import load_detector
+    from sascf.detectors.file import load_detector
     from sascf.features.study import block_features
 
 __all__ = ["SascfError", "block_features", "load_codec", "load_detector"]
@@ -18,7 +18,7 @@ __all__ = ["SascfError", "block_features", "load_codec", "load_detector"]
 _HOMES = {
     "block_features": "sascf.features.study",
     "load_codec": "sascf.codecs.registry",
-    "load_detector": "sascf.detectors.detector",
+    "load_detector": "sascf.detectors.file",
 }
 
 

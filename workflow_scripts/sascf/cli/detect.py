@@ -17,7 +17,9 @@ import numpy as np
 from sascf.audio import decoding, streams
 from sascf.audio.signal import Audio, UnusableAudio
 from sascf.cli.printing import printable
-from sascf.detectors.detector import BlockScore, Detector, load_detector, p_fake
+from sascf.detectors.detector import Detector, p_fake
+from sascf.detectors.file import load_detector
+from sascf.detectors.live import BlockScore
 from sascf.errors import SascfError
 from sascf.storage.listing import AUDIO_SUFFIXES, list_audio
 

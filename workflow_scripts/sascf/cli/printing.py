@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 
 def printable(text: object) -> str:
@@ -11,15 +10,23 @@ def printable(text: object) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
 
 
-def print_table(title: str, rows: Sequence[Mapping[str, Any]], columns: Sequence[str]) -> None:
-    cells = [list(columns), *([_cell(row, name) for name in columns] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    if rows:
-        print(f"\n{title}", *("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells), sep="\n")
+def print_table(title: str, records: Sequence[object], columns: Sequence[str]) -> None:
+    """These attributes of each record, aligned. Without records, nothing is printed."""
+    if not records:
+        return
+    lines = [list(columns), *([_cell(record, name) for name in columns] for record in records)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    print(f"\n{title}")
+    for line in lines:
+        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
 
 
-def _cell(row: Mapping[str, Any], name: str) -> str:
-    if not isinstance(value := row[name], float):
-        return "-" if value is None else printable(value)
-    low, high = row.get(f"{name}_low"), row.get(f"{name}_high")
-    return f"{value:.3f} ({low:.3f} to {high:.3f})" if name == "eer" and low is not None else f"{value:.3f}"
+def _cell(record: object, name: str) -> str:
+    value = getattr(record, name)
+    if value is None:
+        return "-"
+    if not isinstance(value, float):
+        return printable(value)
+    low, high = getattr(record, "eer_low", None), getattr(record, "eer_high", None)
+    interval = f" ({low:.3f} to {high:.3f})" if name == "eer" and low is not None else ""
+    return f"{value:.3f}{interval}"

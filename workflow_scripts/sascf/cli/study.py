@@ -14,11 +14,15 @@ from sascf.errors import SascfError
 from sascf.evaluation.metrics import BLOCK_METRICS
 from sascf.pipeline.config import load_config
 from sascf.settings import split_names
-from sascf.study.conclusion import Study
-from sascf.study.folds import Folding, shuffled_folds, training_folds
+from sascf.storage.ownership import claim_outputs, note_written
+from sascf.study.conclusion import Study, StudyData
+from sascf.study.files import TABLE_STUDY_FILES
+from sascf.study.folds import shuffled_folds, training_folds
 from sascf.study.foreign import Options, read_sample
-from sascf.study.sample import Sample
+from sascf.study.settings import DetectionSettings
+from sascf.study.summary import Summary
 from sascf.study.trials import run_trial
+from sascf.study.writing import write_study
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,40 +35,49 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--ignore", type=split_names, default=[], metavar="A,B", help="columns that are not features")
     parser.add_argument("--configfile", type=Path, metavar="FILE", help="a config whose seed and detection keys apply")
+    parser.add_argument("--overwrite", action="store_true", help="replace files in DIR that sascf did not write")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    try:
-        values = dict(yaml.safe_load(arguments.configfile.read_bytes()) or {}) if arguments.configfile else {}
-    except (yaml.YAMLError, TypeError, ValueError) as error:
-        raise SascfError(f"{arguments.configfile} is not a YAML file of keys and values. Correct it.") from error
-    config = load_config(values)
-    settings, seed = config.detection, config.seed
+    settings, seed = _read_config(arguments.configfile)
+    outputs = [arguments.out / name for name in TABLE_STUDY_FILES]
+    claim_outputs(outputs, inputs=filter(None, [arguments.table, arguments.configfile]), overwrite=arguments.overwrite)
     options = Options(arguments.label, arguments.genuine, arguments.speaker, arguments.ignore)
     sample, others = read_sample(arguments.table, options, settings.folds, seed)
     arguments.out.mkdir(parents=True, exist_ok=True)
     print(f"{len(sample.clips):,} rows, {len(sample.columns)} features.", flush=True)
     if others:
         print(f"Not taken as features: {printable(', '.join(others))}.")
-
-    def folding(rows: Sample) -> Folding:
-        if rows.clips["speaker"].any():
-            return training_folds(rows.clips, settings.folds, seed)
-        return shuffled_folds(rows.clips, rows.split("train"), settings.folds, seed)
-
+    if sample.clips["speaker"].any():
+        folding = training_folds(sample.clips, settings.folds, seed)
+    else:
+        folding = shuffled_folds(sample.clips, sample.split("train"), settings.folds, seed)
     trials = []
     for name in (progress := tqdm(settings.models, unit="model")):
         progress.set_description(name)
-        trials.append(run_trial(sample, folding(sample), FOREIGN, name, settings, seed))
-    test = [sample.only(sample.split("test"))]
-    study = Study(
-        {FOREIGN: sample}, folding, lambda _: test, f"the table {arguments.table.name}", False, settings, seed
-    )
-    summary = study.conclude(trials, arguments.out)
-    best = summary["finalists"][0]
-    print_table("Cross-validation, with fake as the positive class", summary["leaderboard"], ("model", *BLOCK_METRICS))
-    print_table(
-        f"{best['model']} on the test split", [best["test_blocks"]] if best["test_blocks"] else [], BLOCK_METRICS
-    )
-    print_table("Strongest correlations with fake", summary["correlation"][:5], ("feature", "pcc"))
-    print("", *summary["notes"], f"The tables and the best model are in {arguments.out}.", sep="\n")
+        trials.append(run_trial(sample, folding, features=FOREIGN, model=name, settings=settings, seed=seed))
+    data = StudyData(FOREIGN, sample, folding, test_parts=lambda: [sample.only(sample.split("test"))])
+    trained_on = f"the table {arguments.table.name}"
+    conclusion = Study([data], trained_on=trained_on, for_real_use=False, settings=settings, seed=seed).conclude(trials)
+    for path in write_study(conclusion, arguments.out, TABLE_STUDY_FILES):
+        note_written(path)
+    _print_summary(conclusion.summary)
+    print(f"The tables and the best model are in {arguments.out}.")
+
+
+def _read_config(path: Path | None) -> tuple[DetectionSettings, int]:
+    """The study's settings, and the seed."""
+    try:
+        values = dict(yaml.safe_load(path.read_bytes()) or {}) if path else {}
+    except (yaml.YAMLError, TypeError, ValueError) as error:
+        raise SascfError(f"{path} is not a YAML file of keys and values. Correct it.") from error
+    config = load_config(values)
+    return config.detection, config.seed
+
+
+def _print_summary(summary: Summary) -> None:
+    best = summary.best
+    print_table("Cross-validation, with fake as the positive class", summary.leaderboard, ("model", *BLOCK_METRICS))
+    print_table(f"{best.model} on the test split", [best.test_blocks] if best.test_blocks else [], BLOCK_METRICS)
+    print_table("Strongest correlations with fake", summary.correlation[:5], ("feature", "pcc"))
+    print("", *summary.notes, sep="\n")

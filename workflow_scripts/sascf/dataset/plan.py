@@ -13,7 +13,7 @@ from sascf.corpora.recordings import Recording
 from sascf.dataset.conditions import SPLITS
 from sascf.errors import SascfError
 from sascf.seeding import seeded_number, share_out, shuffled
-from sascf.storage.files import read_csv, write_csv
+from sascf.storage.tables import read_csv, write_csv
 
 MOST_FOLDS = 10
 Item = TypeVar("Item")

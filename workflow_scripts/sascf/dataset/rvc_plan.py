@@ -13,7 +13,8 @@ from sascf.dataset.conditions import SPLITS
 from sascf.dataset.plan import MOST_FOLDS, grouped, scene_decks, split_locations, split_speakers
 from sascf.errors import SascfError
 from sascf.seeding import seeded_number, shuffled
-from sascf.storage.files import read_csv, read_json, write_csv, write_json
+from sascf.storage.files import read_json, write_json
+from sascf.storage.tables import read_csv, write_csv
 
 REFERENCE_S = 60  # of a target's speech, to learn its pitch and, for knn, its timbre
 Item = TypeVar("Item")

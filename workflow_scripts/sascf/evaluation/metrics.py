@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sascf.storage.records import Record
+
 Floats = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.integer[Any]]
@@ -18,9 +20,23 @@ Indices = NDArray[np.integer[Any]]
 # ASVspoof 5: a spoof prior of 0.05, a cost of 1 for rejecting genuine speech and of 10 for accepting a spoof.
 FALSE_ALARM_COST = 1 * 0.95 / (10 * 0.05)
 BAYES_THRESHOLD = -math.log(FALSE_ALARM_COST)
-BLOCK_METRICS = ("accuracy", "precision", "recall", "f1", "mcc", "roc_auc", "eer")
 FIELD_METRICS = ("eer", "min_dcf", "act_dcf", "cllr")
 _ROUNDING = 1e-12  # of summed weights: points this close to equally good count as tied
+
+
+class BlockMetrics(Record):
+    """The RVC study's seven figures, with fake as the positive class and the decision at a score of 0."""
+
+    accuracy: float
+    precision: float
+    recall: float
+    f1: float
+    mcc: float
+    roc_auc: float
+    eer: float
+
+
+BLOCK_METRICS = BlockMetrics.columns()
 
 
 class ErrorCurve:
@@ -32,7 +48,8 @@ class ErrorCurve:
 
     def __init__(self, scores: ArrayLike, labels: ArrayLike, weights: ArrayLike | None = None) -> None:
         order = np.argsort(scores, kind="stable")
-        ranked, genuine = np.asarray(scores, float)[order], np.asarray(labels, bool)[order]
+        ranked = np.asarray(scores, float)[order]
+        genuine = np.asarray(labels, bool)[order]
         weight = np.ones(len(order)) if weights is None else np.asarray(weights, float)[..., order]
         starts = np.flatnonzero(np.r_[True, ranked[1:] != ranked[:-1]])
         self.thresholds = np.r_[ranked[starts], np.inf]
@@ -40,8 +57,10 @@ class ErrorCurve:
         self.misses = 1 - _share_below(weight * ~genuine, starts)
 
     def _closest(self) -> Indices:
+        """The first threshold at which the two rates are nearest to equal."""
         gap = np.abs(self.false_alarms - self.misses)
-        return (gap <= gap.min(axis=-1, keepdims=True) + _ROUNDING).argmax(axis=-1, keepdims=True)
+        is_smallest = gap <= gap.min(axis=-1, keepdims=True) + _ROUNDING
+        return is_smallest.argmax(axis=-1, keepdims=True)
 
     def eer(self) -> Floats:
         return np.take_along_axis(self.false_alarms + self.misses, self._closest(), axis=-1)[..., 0] / 2
@@ -70,24 +89,24 @@ class ErrorCurve:
     def field_metrics(self) -> dict[str, Floats]:
         return {name: getattr(self, name)() for name in FIELD_METRICS}
 
-    def block_metrics(self) -> dict[str, float]:
-        """The study's seven figures, with fake as the positive class and the decision at a score of 0."""
+    def block_metrics(self) -> BlockMetrics:
         false_alarms, misses = map(float, self.rates_at(0))
         recall = 1 - misses
-        flagged = recall + false_alarms
+        flagged = recall + false_alarms  # with each class weighing 1
         spread = math.sqrt(max(flagged * (2 - flagged), 0))
-        return {
-            "accuracy": 1 - (false_alarms + misses) / 2,
-            "precision": recall / flagged if flagged else 0.0,
-            "recall": recall,
-            "f1": 2 * recall / (1 + flagged),
-            "mcc": (recall - false_alarms) / spread if spread else 0.0,
-            "roc_auc": float(self.roc_auc()),
-            "eer": float(self.eer()),
-        }
+        return BlockMetrics(
+            accuracy=1 - (false_alarms + misses) / 2,
+            precision=recall / flagged if flagged else 0.0,
+            recall=recall,
+            f1=2 * recall / (1 + flagged),
+            mcc=(recall - false_alarms) / spread if spread else 0.0,
+            roc_auc=float(self.roc_auc()),
+            eer=float(self.eer()),
+        )
 
 
 def _share_below(weights: Floats, starts: Indices) -> Floats:
+    """The share of the weight that lies below each threshold. `starts` are the first trials of each distinct score."""
     running = np.add.reduceat(weights, starts, axis=-1).cumsum(axis=-1)
     return np.concatenate([np.zeros_like(running[..., :1]), running / running[..., -1:]], axis=-1)
 

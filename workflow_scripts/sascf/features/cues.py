@@ -15,7 +15,8 @@ _SILENCE = amplitude(-60)
 def measure_cues(audio: Audio, rate: int) -> tuple[float, ...]:
     """In the order of `CUES`. Times are seconds, and band energies are shares of the whole."""
     heard = np.abs(audio) > _SILENCE
-    leading, trailing = (heard.argmax(), heard[::-1].argmax()) if heard.any() else (len(audio), len(audio))
+    leading = heard.argmax() if heard.any() else len(audio)
+    trailing = heard[::-1].argmax() if heard.any() else len(audio)
     size = _fast_length(len(audio))
     spectrum = np.fft.rfft(audio, size, norm="ortho")
     energy = float(audio @ audio)

@@ -25,6 +25,7 @@ _FLOOR = np.float32(1e-4)  # of the mean power: hides the rounding noise of a qu
 _PULSE_EDGES_HZ = (50, 500, 1000, 2000, 3500, 5200, HIGHEST_HZ)
 _ENVELOPE_RATE, _PULSE_SPANS = 2400, (24, 80)
 _WHITENING_HZ = 40
+_TINY = np.float32(1e-12)
 
 
 def _bins(size: int) -> int:
@@ -55,7 +56,8 @@ def fine_features(blocks: Blocks) -> tuple[Values, Weights]:
     power = 2 * np.vecdot(spectrum, spectrum).real
     spectrum /= np.sqrt(np.maximum(power, np.float32(1e-20)))[:, None]
     signals = fft.irfft(spectrum, BLOCK_SAMPLES, norm="forward")
-    values = np.hstack([np.array([_frame_features(signal) for signal in signals]), _pulses(spectrum)])
+    frame_values = np.array([_frame_features(signal) for signal in signals])
+    values = np.hstack([frame_values, _pulses(spectrum)])
     return values, np.where(audible_power(blocks) > 0, power**2, 0)
 
 
@@ -64,9 +66,11 @@ def _frame_features(signal: Values) -> Values:
     levels, regularity = [], []
     for size in _FRAME_SIZES:
         window = hann(size) / np.linalg.norm(hann(size))
-        frames = fft.rfft(sliding_window_view(signal, size)[:: size // 4] * window)[:, : _bins(size)]
+        pieces = sliding_window_view(signal, size)[:: size // 4]
+        frames = fft.rfft(pieces * window)[:, : _bins(size)]
         power = np.square(np.abs(frames)) + _FLOOR
-        logarithm, phases = np.log(power), frames * (1 / np.sqrt(power))
+        logarithm = np.log(power)
+        phases = frames * (1 / np.sqrt(power))
         if size == _LEVEL_SIZE:
             levels = [logarithm.mean(axis=0), np.log(power.mean(axis=0))]
         regularity += [_band_means(bend, power[1:-1]) for bend in _bends(phases, logarithm)]
@@ -83,28 +87,48 @@ def _bends(phases: Spectrum, logarithm: Values) -> tuple[Values, Values]:
 def _band_means(values: Values, power: Values) -> NDArray[np.floating]:
     """Weighted by power, so that speech counts for more than the scene behind it."""
     starts = _band_starts(values.shape[1])
-    return np.add.reduceat(np.einsum("tf,tf->f", values, power), starts) / np.add.reduceat(power.sum(axis=0), starts)
+    weighted_by_bin = np.einsum("tf,tf->f", values, power)
+    power_by_bin = power.sum(axis=0)
+    return np.add.reduceat(weighted_by_bin, starts) / np.add.reduceat(power_by_bin, starts)
 
 
 def _pulses(spectrum: Spectrum) -> Values:
     """How peaky each band's envelope is against its local level. Vocoders smear the sharp pulses of a voice."""
-    groups = spectrum.reshape(len(spectrum), -1, _WHITENING_HZ)
-    white = (groups / np.sqrt(np.vecdot(groups, groups).real + np.float32(1e-12))[..., None]).reshape(len(spectrum), -1)
-    bands = pairwise(_PULSE_EDGES_HZ)
-    envelopes = np.stack([np.square(np.abs(fft.ifft(white[:, low:high], _ENVELOPE_RATE))) for low, high in bands], 1)
+    envelopes = _band_envelopes(_whitened(spectrum))
+    blocks, bands, _ = envelopes.shape
     columns = []
     for span in _PULSE_SPANS:
-        pieces = envelopes.reshape(*envelopes.shape[:2], -1, span) + np.float32(1e-12)
+        pieces = envelopes.reshape(blocks, bands, -1, span) + _TINY
         level = pieces.mean(axis=3)
-        relative, share = pieces / level[..., None], level / level.sum(axis=2, keepdims=True)
-        peakiness, gaps = np.vecdot(relative, relative) / span, np.log(relative + np.float32(0.01)).mean(axis=3)
-        columns += [np.log(np.vecdot(share, peakiness)), np.vecdot(share, gaps), np.log(peakiness.mean(axis=2))]
+        relative = pieces / level[..., None]
+        share = level / level.sum(axis=2, keepdims=True)  # of each piece in its band's energy
+        peakiness = np.vecdot(relative, relative) / span
+        depth = np.log(relative + np.float32(0.01)).mean(axis=3)
+        pulses = np.log(np.vecdot(share, peakiness))
+        gaps = np.vecdot(share, depth)
+        crest = np.log(peakiness.mean(axis=2))
+        columns += [pulses, gaps, crest]
     return np.hstack(columns)
+
+
+def _whitened(spectrum: Spectrum) -> Spectrum:
+    """Every group of neighbouring bins gets the same energy, so that no strong harmonic rules its band."""
+    groups = spectrum.reshape(len(spectrum), -1, _WHITENING_HZ)
+    norms = np.sqrt(np.vecdot(groups, groups).real + _TINY)
+    return (groups / norms[..., None]).reshape(len(spectrum), -1)
+
+
+def _band_envelopes(spectrum: Spectrum) -> Values:
+    """`[blocks, bands, time]`: the power of each band's analytic signal."""
+    signals = (fft.ifft(spectrum[:, low:high], _ENVELOPE_RATE) for low, high in pairwise(_PULSE_EDGES_HZ))
+    return np.stack([np.square(np.abs(signal)) for signal in signals], axis=1)
 
 
 @cache
 def _passband() -> Values:
-    return np.interp(np.arange(HIGHEST_HZ), (0, 1, HIGHEST_HZ - _FADE_HZ, HIGHEST_HZ), (0, 1, 1, 0)).astype(np.float32)
+    """Removes an offset, and fades out below the highest frequency."""
+    corners_hz, gains = (0, 1, HIGHEST_HZ - _FADE_HZ, HIGHEST_HZ), (0, 1, 1, 0)
+    return np.interp(np.arange(HIGHEST_HZ), corners_hz, gains).astype(np.float32)
 
 
 @cache

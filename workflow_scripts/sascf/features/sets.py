@@ -26,6 +26,9 @@ class FeatureSet:
     columns: tuple[str, ...]
     level_columns: tuple[str, ...]
     extract: Callable[[Blocks], tuple[Values, Weights]]
+    title: str  # completes "a model on ..."
+    has_cues: bool = False  # whether its tables also hold each clip's cues, for the audit
+    block_cost: int = 1  # how much of a study's `max_blocks` one block takes up
 
     @property
     def version(self) -> int:
@@ -50,7 +53,6 @@ def _study(blocks: Blocks) -> tuple[Values, Weights]:
     return study.study_features(blocks), loudness_weights(blocks)
 
 
-FEATURE_SETS = {
-    "study": FeatureSet("study", study.COLUMNS, study.LEVEL_COLUMNS, _study),
-    "fine": FeatureSet("fine", fine.COLUMNS, (), fine.fine_features),
-}
+STUDY = FeatureSet("study", study.COLUMNS, study.LEVEL_COLUMNS, _study, title="the 37 features", has_cues=True)
+FINE = FeatureSet("fine", fine.COLUMNS, (), fine.fine_features, title="the fine features", block_cost=3)
+FEATURE_SETS = {feature_set.name: feature_set for feature_set in (STUDY, FINE)}

@@ -30,7 +30,29 @@ _WINDOW = np.hanning(BLOCK_SAMPLES + 1)[:-1]  # in float64, as librosa's: float3
 
 
 def block_features(audio: ArrayLike, rate: int) -> Values:
-    """`[blocks, 37]` for `[samples]` or `[samples, channels]` at any rate. Audio under a second has no blocks."""
+    """The RVC study's 37 features of each one-second block. Blocks start 0.63 s apart.
+
+    Args:
+        audio: `[samples]` or `[samples, channels]`. Floats have full scale at 1, and signed integers are read as PCM.
+            The channels are averaged.
+        rate: The sample rate in Hz. The audio is resampled to 16 kHz.
+
+    Returns:
+        float32 `[blocks, 37]`: 12 chroma from C upwards, spectral centroid (Hz), bandwidth (Hz), RMS, roll-off (Hz),
+        zero crossings per sample, and 20 MFCCs. Audio under a second has no blocks.
+
+    Raises:
+        SascfError: The audio has another shape or type or is not finite, or the rate is not usable.
+
+    Example:
+        >>> import numpy as np, sascf
+        >>> tone = np.sin(2 * np.pi * 440 * np.arange(3 * 48_000) / 48_000)
+        >>> features = sascf.block_features(tone, 48_000)
+        >>> features.shape
+        (4, 37)
+        >>> round(float(features[1, 12]))  # the centroid
+        440
+    """
     parts = [study_features(batch) for batch in batches(cut_blocks(audio, rate))]
     return np.concatenate([np.zeros((0, len(COLUMNS)), np.float32), *parts])
 
@@ -56,6 +78,7 @@ def _chroma(power: Values) -> Values:
 
 
 def _centroid_and_bandwidth(magnitude: Values) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The mean and standard deviation of frequency, from the spectrum's first three moments."""
     total, first, second = _HZ_POWERS @ magnitude.astype(np.float64).T
     total = _or_one(total)
     centroid = first / total
@@ -63,7 +86,9 @@ def _centroid_and_bandwidth(magnitude: Values) -> tuple[NDArray[np.float64], NDA
 
 
 def _rolloff(magnitude: Values) -> NDArray[np.floating]:
-    return _HZ[[running.searchsorted(_ROLLOFF_SHARE * running[-1]) for running in magnitude.cumsum(axis=1)]]
+    running_sums = magnitude.cumsum(axis=1)
+    bins = [running.searchsorted(_ROLLOFF_SHARE * running[-1]) for running in running_sums]
+    return _HZ[bins]
 
 
 def _zcr(blocks: Blocks) -> NDArray[np.floating]:
@@ -97,11 +122,15 @@ def _mel_groups() -> list[tuple[slice, Values]]:
 @cache
 def _chroma_filters() -> Values:
     """`[12, bins]` from C upwards: a Gaussian round each pitch class, fading two octaves either side of 880 Hz."""
-    semitones = _CHROMAS * np.log2(np.append(_HZ[1:], _HZ[-1] + _HZ[1]) / 27.5)  # above A0
+    pitched_hz = np.append(_HZ[1:], _HZ[-1] + _HZ[1])  # one bin more, which gives the last one its width
+    semitones = _CHROMAS * np.log2(pitched_hz / 27.5)  # above A0
     semitones = np.insert(semitones, 0, semitones[0] - 1.5 * _CHROMAS)  # 0 Hz has no pitch, so it is given one
-    widths, semitones = np.maximum(np.diff(semitones), 1), semitones[:-1]
+    widths = np.maximum(np.diff(semitones), 1)
+    semitones = semitones[:-1]
     above_a = np.arange(3, 3 + _CHROMAS)[:, None]
     distance = (semitones - above_a + _CHROMAS / 2) % _CHROMAS - _CHROMAS / 2
     filters = np.exp(-2 * (distance / widths) ** 2)
-    filters *= np.exp(-0.5 * ((semitones / _CHROMAS - 5) / 2) ** 2) / np.linalg.norm(filters, axis=0)
+    octaves_from_880_hz = semitones / _CHROMAS - 5
+    fade = np.exp(-0.5 * (octaves_from_880_hz / 2) ** 2)
+    filters *= fade / np.linalg.norm(filters, axis=0)
     return np.where(filters < 1e-20, 0, filters).astype(np.float32)  # subnormal products are slow

@@ -1,80 +1,175 @@
-"""Stored features: a Parquet table per shard, with a row per block."""
+"""Stored features: a Parquet table per shard, with a row per block and a stamp that says what the table holds."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from sascf.audio.signal import Audio
 from sascf.errors import SascfError
 from sascf.features.blocks import BLOCK_S, HOP_S
 from sascf.features.cues import CUES, measure_cues
-from sascf.features.sets import FeatureSet
+from sascf.features.sets import FeatureSet, Measured
 from sascf.storage.files import atomic
 
 FORMAT = 1
 TEXT_COLUMNS = ("key", "split", "condition", "codec", "scene", "speaker", "location", "target", "channel")
 CUE_COLUMNS = tuple(f"cue_{name}" for name in CUES)
-BLOCK_COLUMNS = ("block", "speech", "weight")
+_LABEL_TYPES = dict.fromkeys(TEXT_COLUMNS, pa.string()) | {"id": pa.int64(), "label": pa.int8()}
+_BLOCK_TYPES = {"block": pa.int32(), "speech": pa.bool_(), "weight": pa.float32()}
+BLOCK_COLUMNS = tuple(_BLOCK_TYPES)
 _CLIPS_PER_GROUP = 1000
 _KEY = b"sascf"
 
 
-def write_features(path: Path, clips: Iterable[tuple[Audio, int, Mapping[str, Any]]], feature_set: FeatureSet) -> None:
-    """`clips` are audio, rate and labels. The study's table also holds each clip's cues, for the audit."""
-    cues = CUE_COLUMNS if feature_set.name == "study" else ()
-    kinds = dict.fromkeys(TEXT_COLUMNS, pa.string()) | {"id": pa.int64(), "label": pa.int8()}
-    kinds |= dict.fromkeys(cues, pa.float32())
-    blocks = {"block": pa.int32(), "speech": pa.bool_(), "weight": pa.float32()}
-    stamp = {"format": FORMAT, "features": feature_set.name, "version": feature_set.version}
-    schema = pa.schema(kinds | blocks | dict.fromkeys(feature_set.columns, pa.float32()), {_KEY: json.dumps(stamp)})
+@dataclass(frozen=True)
+class ShardName:
+    """Which shard of the dataset a table was measured from."""
 
-    def measured(audio: Audio, rate: int, labels: Mapping[str, Any]) -> tuple[dict[str, Any], Any, Any]:
-        own = {name: labels.get(name) or "" for name in TEXT_COLUMNS}
-        own |= {name: labels[name] for name in ("id", "label", "speech_end")}
-        own |= dict(zip(cues, measure_cues(audio, rate) if cues else (), strict=True))
-        return own, *feature_set.measure(audio, rate)
+    condition: str
+    codec: str
+    name: str  # such as train-00000
 
-    results = (measured(*clip) for clip in clips)
-    options = {"compression": "zstd", "use_dictionary": list(kinds), "write_statistics": False}
+
+@dataclass(frozen=True)
+class Stamp:
+    """What a table says of itself."""
+
+    features: str
+    version: int
+    shard: ShardName
+    blocks: int
+    provenance: Mapping[str, object] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClipLabels:
+    """What a table repeats for each block of a clip. Text that does not apply is empty."""
+
+    id: int
+    key: str
+    label: int
+    split: str
+    condition: str
+    codec: str
+    scene: str = ""
+    speaker: str = ""
+    location: str = ""
+    target: str = ""
+    channel: str = ""  # what degraded this copy
+
+
+class Clip(NamedTuple):
+    audio: Audio
+    rate: int
+    labels: ClipLabels
+    speech_end_s: float
+
+
+class _MeasuredClip(NamedTuple):
+    labels: ClipLabels
+    speech_end_s: float
+    cues: tuple[float, ...]
+    blocks: Measured
+
+
+def write_features(
+    path: Path,
+    clips: Iterable[Clip],
+    feature_set: FeatureSet,
+    *,
+    shard: ShardName,
+    provenance: Mapping[str, object] | None = None,
+) -> None:
+    """Measure the clips and store their blocks. `provenance` is plain JSON, which `read_stamp` gives back."""
+    stamp = {
+        "format": FORMAT,
+        "features": feature_set.name,
+        "version": feature_set.version,
+        "shard": asdict(shard),
+        "provenance": provenance,
+    }
+    clip_types = _LABEL_TYPES | dict.fromkeys(CUE_COLUMNS if feature_set.has_cues else (), pa.float32())
+    feature_types = dict.fromkeys(feature_set.columns, pa.float32())
+    schema = pa.schema(clip_types | _BLOCK_TYPES | feature_types, {_KEY: json.dumps(stamp)})
+    options = {"compression": "zstd", "use_dictionary": list(clip_types), "write_statistics": False}
+    measured = (_measure(clip, feature_set) for clip in clips)
     with atomic(path) as partial, partial.open("wb") as file, pq.ParquetWriter(file, schema, **options) as writer:
-        while group := list(islice(results, _CLIPS_PER_GROUP)):
-            labels, values, weights = zip(*group, strict=True)
-            clip_of = np.repeat(np.arange(len(group)), [len(each) for each in weights])
-            number = np.concatenate([np.arange(len(each), dtype=np.int32) for each in weights])
-            speech_end = np.array([each["speech_end"] for each in labels])[clip_of]
-            columns = [pa.array([each[name] for each in labels], kind).take(clip_of) for name, kind in kinds.items()]
-            columns += [number, holds_speech(number, speech_end), np.concatenate(weights), *np.concatenate(values).T]
-            writer.write_table(pa.table(columns, schema=schema))
+        while group := list(islice(measured, _CLIPS_PER_GROUP)):
+            writer.write_table(pa.table(_columns(group), schema=schema))
 
 
-def holds_speech(number: np.ndarray[Any, Any], speech_end_s: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+def _measure(clip: Clip, feature_set: FeatureSet) -> _MeasuredClip:
+    cues = measure_cues(clip.audio, clip.rate) if feature_set.has_cues else ()
+    return _MeasuredClip(clip.labels, clip.speech_end_s, cues, feature_set.measure(clip.audio, clip.rate))
+
+
+def _columns(clips: Sequence[_MeasuredClip]) -> list[object]:
+    """In the schema's order: labels, cues, the block's own columns, and its features."""
+    block_counts = [len(clip.blocks.weights) for clip in clips]
+    clip_of = np.repeat(np.arange(len(clips)), block_counts)
+    numbers = np.concatenate([np.arange(count, dtype=np.int32) for count in block_counts])
+    labels = [
+        pa.array([getattr(clip.labels, name) for clip in clips], kind).take(clip_of)
+        for name, kind in _LABEL_TYPES.items()
+    ]
+    cues = np.array([clip.cues for clip in clips], np.float32)[clip_of]
+    speech_end_s = np.array([clip.speech_end_s for clip in clips])[clip_of]
+    weights = np.concatenate([clip.blocks.weights for clip in clips])
+    values = np.concatenate([clip.blocks.values for clip in clips])
+    return [*labels, *cues.T, numbers, holds_speech(numbers, speech_end_s), weights, *values.T]
+
+
+def holds_speech(numbers: NDArray[np.int32], speech_end_s: NDArray[np.float64]) -> NDArray[np.bool_]:
     """At least half of the block lies within the utterance. The first block always counts, however short that is."""
-    return (number * HOP_S + BLOCK_S / 2 <= speech_end_s) | ((number == 0) & (speech_end_s > 0))
+    middle_s = numbers * HOP_S + BLOCK_S / 2
+    return (middle_s <= speech_end_s) | ((numbers == 0) & (speech_end_s > 0))
 
 
 def read_features(path: Path) -> pa.Table:
+    with _opened(path) as stored:
+        _stamp_of(stored, path)  # refuses a newer format
+        return stored.read(use_threads=False)
+
+
+def read_stamp(path: Path) -> Stamp:
+    """Reads only the table's footer."""
+    with _opened(path) as stored:
+        return _stamp_of(stored, path)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[pq.ParquetFile]:
     try:
         with path.open("rb") as file:
-            table = pq.ParquetFile(file).read(use_threads=False)
-        version = json.loads(table.schema.metadata[_KEY])["format"]
-    except (pa.ArrowException, OSError, KeyError, TypeError) as error:
+            yield pq.ParquetFile(file)
+    except (pa.ArrowException, OSError, KeyError, TypeError, ValueError) as error:
         raise SascfError(f"{path} is missing or damaged. Delete it, and run the features target again.") from error
-    if version > FORMAT:
-        raise SascfError(f"{path} has format {version}, from a newer sascf. Upgrade sascf to read it.")
-    return table
 
 
-def count_blocks(path: Path) -> int:
-    try:
-        with path.open("rb") as file:
-            return pq.read_metadata(file).num_rows
-    except (pa.ArrowException, OSError):
-        return len(read_features(path))  # which says what is wrong
+def _stamp_of(stored: pq.ParquetFile, path: Path) -> Stamp:
+    stamp = json.loads(stored.metadata.metadata[_KEY])
+    if stamp["format"] > FORMAT:
+        raise SascfError(f"{path} has format {stamp['format']}, from a newer sascf. Upgrade sascf to read it.")
+    return Stamp(
+        features=stamp["features"],
+        version=stamp["version"],
+        shard=ShardName(**stamp["shard"]) if "shard" in stamp else _shard_of_an_early_table(path),
+        blocks=stored.metadata.num_rows,
+        provenance=stamp.get("provenance"),
+    )
+
+
+def _shard_of_an_early_table(path: Path) -> ShardName:
+    """sascf 0.1.0 recorded a table's shard nowhere but in its place."""
+    return ShardName(condition=path.parent.parent.name, codec=path.parent.name, name=path.stem)

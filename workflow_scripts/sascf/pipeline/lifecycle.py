@@ -9,7 +9,8 @@ from sascf.errors import SascfError
 from sascf.pipeline.build import Build
 from sascf.pipeline.estimate import require_room
 from sascf.pipeline.recipes import Recipes
-from sascf.storage.files import PARTIAL_SUFFIX, read_csv
+from sascf.storage.files import PARTIAL_SUFFIX
+from sascf.storage.tables import read_csv
 
 _held = ExitStack()  # until the process ends, however it ends
 

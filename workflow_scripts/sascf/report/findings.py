@@ -2,69 +2,96 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from sascf.evaluation.breakdown import FEWEST_SPEAKERS, POOLED
+from sascf.evaluation.clips import POOLED
+from sascf.evaluation.figures import FEWEST_SPEAKERS, Figures
+from sascf.features.sets import FEATURE_SETS
+from sascf.study.summary import Finalist, Rotation, Summary, row_of
 
-Summaries = Mapping[str, Mapping[str, Any]]
 _FEWEST_CLIPS = 30  # genuine ones in the test split
+
+
+@dataclass(frozen=True)
+class ReportedTask:
+    name: str
+    title: str  # its fakes, as a heading: "Codec fakes"
+    summary: Summary
+
+
+class Finding(NamedTuple):
+    figure: str
+    text: str  # reads on from the figure
 
 
 def percent(value: float | None) -> str:
     return "–" if value is None else f"{100 * value:.1f} %"
 
 
-def eer_text(row: Mapping[str, Any]) -> str:
-    interval = f" ({100 * row['eer_low']:.1f} to {100 * row['eer_high']:.1f})" if row.get("eer_low") is not None else ""
-    return percent(row.get("eer")) + interval
+def eer_text(row: Figures | Rotation) -> str:
+    if row.eer_low is None or row.eer_high is None:
+        return percent(row.eer)
+    return f"{percent(row.eer)} ({100 * row.eer_low:.1f} to {100 * row.eer_high:.1f})"
 
 
-def by_condition(rows: Sequence[Mapping[str, Any]], condition: str) -> Mapping[str, Any]:
-    return next((row for row in rows if row["condition"] == condition), {})
-
-
-def caution(summaries: Summaries) -> str | None:
+def caution(tasks: Sequence[ReportedTask]) -> str | None:
     reasons = []
-    for task, summary in summaries.items():
-        genuine = min((row["genuine"] for row in summary["conditions"] if row["genuine"]), default=0)
-        if summary["test_speakers"] < FEWEST_SPEAKERS or genuine < _FEWEST_CLIPS:
-            speakers = f"{summary['test_speakers']} speaker{'s' * (summary['test_speakers'] != 1)}"
-            reasons.append(f"the {task} task is tested on {genuine} genuine clips from {speakers}")
+    for task in tasks:
+        genuine = min((row.genuine for row in task.summary.conditions if row.genuine), default=0)
+        speakers = task.summary.test_speakers
+        if speakers < FEWEST_SPEAKERS or genuine < _FEWEST_CLIPS:
+            noun = "speaker" if speakers == 1 else "speakers"
+            reasons.append(f"the {task.name} task is tested on {genuine} genuine clips from {speakers} {noun}")
     return f"The data is too small to support these findings: {', and '.join(reasons)}." if reasons else None
 
 
-def findings(summaries: Summaries) -> list[tuple[str, str]]:
-    """A headline figure and a sentence each."""
-    found = _codec_findings(summaries["codec"]) if "codec" in summaries else []
-    if "rvc" in summaries:
-        best = summaries["rvc"]["finalists"][0]
-        row = best.get("rotation") or by_condition(best["conditions"], POOLED)
-        how = "with speakers held out as source and as target" if "rotation" in best else "on the test split"
-        found.append((percent(row.get("eer")), f"EER on converted voices, {how}, by {_name(best)}."))
-    if cues := [row for summary in summaries.values() for row in summary["audit"] if row["flagged"]]:
-        worst = min(cues, key=lambda row: row["eer"])
-        cue, place = worst["cue"].replace("_", " "), f"{worst['condition']} with {worst['codec']}"
-        found.append(
-            (percent(worst["eer"]), f"EER from one trivial cue alone: {cue}, in {place}. A detector may lean on it.")
-        )
-    elif any(summary["audit"] for summary in summaries.values()):
-        found.append(("No shortcut", "was found: no trivial cue alone beats chance by more than luck would."))
-    return found
+def findings(tasks: Sequence[ReportedTask]) -> list[Finding]:
+    found: list[Finding | None] = []
+    for task in tasks:
+        found += [_main_finding(task), _unseen_condition(task.summary)]
+    found.append(_shortcut([task.summary for task in tasks]))
+    return [finding for finding in found if finding]
 
 
-def _name(finalist: Mapping[str, Any]) -> str:
-    return (
-        f"{finalist['model'].replace('_', ' ')} on the {'37' if finalist['features'] == 'study' else 'fine'} features"
-    )
+def _main_finding(task: ReportedTask) -> Finding:
+    best, *others = task.summary.finalists
+    fakes = task.title[:1].lower() + task.title[1:]
+    if best.rotation:
+        how = "with speakers held out as source and as target"
+        return Finding(percent(best.rotation.eer), f"EER on {fakes}, {how}, by {_name(best)}.")
+    if not task.summary.has_several_conditions:
+        return Finding(_pooled_eer(best), f"EER on {fakes}, on the test split, by {_name(best)}.")
+    rest = "".join(f" It is {_pooled_eer(other)} by {_name(other)}." for other in others)
+    return Finding(_pooled_eer(best), f"pooled EER on {fakes} of unheard speakers, by {_name(best)}.{rest}")
 
 
-def _codec_findings(summary: Mapping[str, Any]) -> list[tuple[str, str]]:
-    best, *others = summary["finalists"]
-    rest = "".join(f" It is {percent(by_condition(o['conditions'], POOLED).get('eer'))} by {_name(o)}." for o in others)
-    pooled, unseen, scene = (by_condition(summary["conditions"], name) for name in (POOLED, "m_f", "M_rf"))
-    found = [(percent(pooled.get("eer")), f"pooled EER on codec fakes of unheard speakers, by {_name(best)}.{rest}")]
-    alarms = f"{percent(scene.get('false_alarm_rate'))} of genuine speech over a faked scene is called fake."
-    if unseen.get("eer") is not None:
-        found.append((percent(unseen["eer"]), f"EER on m_f, which was never trained on. {alarms if scene else ''}"))
-    return found
+def _unseen_condition(summary: Summary) -> Finding | None:
+    unseen = row_of("m_f", summary.conditions)
+    if unseen is None or unseen.eer is None:
+        return None
+    text = "EER on m_f, which was never trained on. "
+    if faked_scene := row_of("M_rf", summary.conditions):
+        text += f"{percent(faked_scene.false_alarm_rate)} of genuine speech over a faked scene is called fake."
+    return Finding(percent(unseen.eer), text)
+
+
+def _shortcut(summaries: Sequence[Summary]) -> Finding | None:
+    audited = [row for summary in summaries for row in summary.audit]
+    if not audited:
+        return None
+    worst = min((row for row in audited if row.flagged), key=lambda row: row.eer, default=None)
+    if worst is None:
+        return Finding("No shortcut", "was found: no trivial cue alone beats chance by more than luck would.")
+    cue = f"{worst.cue.replace('_', ' ')}, in {worst.condition} with {worst.codec}"
+    return Finding(percent(worst.eer), f"EER from one trivial cue alone: {cue}. A detector may lean on it.")
+
+
+def _pooled_eer(finalist: Finalist) -> str:
+    row = row_of(POOLED, finalist.conditions)
+    return percent(row.eer if row else None)
+
+
+def _name(finalist: Finalist) -> str:
+    return f"{finalist.model.replace('_', ' ')} on {FEATURE_SETS[finalist.features].title}"

@@ -1,19 +1,51 @@
-"""Reading delimited text as people and spreadsheets save it."""
+"""Delimited text: our own CSV files, and tables as people and spreadsheets save them."""
 
 from __future__ import annotations
 
 import csv
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from sascf.errors import SascfError
+from sascf.storage.files import atomic
 
 LARGEST_BYTES = 1 << 30
 _SEPARATORS = "\t;,|"
 _TITLE_LINES = 100  # how far down the header may be
+# A spreadsheet runs a cell that starts with one of these signs, unless an apostrophe comes first. Text that already
+# has such apostrophes gets one more, so that reading can always take one off.
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+_NUMBER = re.compile(r"[-+]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Text that a spreadsheet would run as a formula is marked as text. `read_csv` gives it back unchanged."""
+    with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        # The csv module quotes only its own line ending, but readers also end a row at a carriage return.
+        quoting_writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
+        for row in chain([header], rows):
+            has_return = any(isinstance(cell, str) and "\r" in cell for cell in row)
+            (quoting_writer if has_return else writer).writerow(map(_marked_as_text, row))
+
+
+def read_csv(path: Path) -> list[list[str]]:
+    """The rows of a table that `write_csv` wrote, without its header."""
+    with path.open(encoding="utf-8", newline="") as file:
+        return [[_unmarked(cell) for cell in row] for row in islice(csv.reader(file), 1, None)]
+
+
+def _marked_as_text(cell: object) -> object:
+    is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
+    return f"'{cell}" if is_formula else cell
+
+
+def _unmarked(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 class Header(NamedTuple):

@@ -2,88 +2,112 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
 
 import pandas as pd
 
-from sascf.dataset.conditions import REAL
 from sascf.detectors.detector import Detector
 from sascf.evaluation.audit import audit
-from sascf.evaluation.breakdown import THRESHOLD, Breakdown, Row, codecs_of, curve_of, is_pooled, weights_of
+from sascf.evaluation.breakdown import Breakdown
 from sascf.evaluation.calibration import calibrate
-from sascf.evaluation.metrics import BLOCK_METRICS, has_both_classes
+from sascf.evaluation.clips import codecs_of, curve_of, is_of_codec, is_pooled, weights_of
+from sascf.evaluation.figures import THRESHOLD, Bootstrap
+from sascf.evaluation.metrics import BLOCK_METRICS, BlockMetrics, has_both_classes
 from sascf.features.sets import FEATURE_SETS
-from sascf.storage.files import write_csv, write_text
-from sascf.study.folds import Folding, rotating_speakers, shuffled_folds
+from sascf.features.tables import CUE_COLUMNS
+from sascf.study.folds import Folding, FoldKind, rotating_speakers, shuffled_folds
 from sascf.study.sample import Sample
 from sascf.study.settings import DetectionSettings
-from sascf.study.structure import correlation_and_pca
-from sascf.study.trials import Learner, Trial, cross_validate, rank, score_clips
+from sascf.study.structure import describe_features
+from sascf.study.summary import Finalist, FoldingNote, LeaderboardRow, MatrixCell, Rotation, Summary
+from sascf.study.trials import Trial
+from sascf.study.validation import CrossValidated, Learner, cross_validate, score_clips, score_parts
 
-FORMAT = 1
 _MATRIX_ROWS = 100_000
-_CSV_TABLES = ("leaderboard", "correlation", "pca", "conditions", "codecs", "scenes", "codec_matrix", "audit")
-Summary = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class StudyData:
+    """What a study has of one feature set."""
+
+    features: str
+    sample: Sample
+    folding: Folding
+    test_parts: Callable[[], Iterable[Sample]]  # the whole test split, of which the sample may hold only a share
+
+    @property
+    def version(self) -> int:
+        return FEATURE_SETS[self.features].version if self.features in FEATURE_SETS else 0
+
+    @cached_property
+    def level_free(self) -> Sample:
+        """The sample with the columns that a saved detector reads. Nothing is known of someone else's features."""
+        if self.features not in FEATURE_SETS:
+            return self.sample
+        return self.sample.with_columns(FEATURE_SETS[self.features].level_free)
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    summary: Summary
+    detectors: dict[str, Detector]  # the finalists', by feature set
+    test_clips: pd.DataFrame  # with the best detector's `score`
+
+
+@dataclass(frozen=True)
+class _Tested:
+    """A finalist's detector, and how it did on the test split."""
+
+    finalist: Finalist
+    detector: Detector
+    clips: pd.DataFrame
+    breakdown: Breakdown
 
 
 @dataclass(frozen=True)
 class Study:
-    """`test_parts(features)` yields the whole test split piece by piece, of which a sample may hold only a share."""
-
-    samples: Mapping[str, Sample]  # by feature set; the first is the study's own
-    folding: Callable[[Sample], Folding]
-    test_parts: Callable[[str], Iterable[Sample]]
+    data: Sequence[StudyData]  # the first is the one whose features are described and audited
+    _: KW_ONLY
     trained_on: str
     for_real_use: bool
     settings: DetectionSettings
     seed: int
 
-    def conclude(self, trials: Sequence[Trial], out: Path) -> Summary:
-        """Write the tables and detectors into `out`."""
-        ranked = sorted(trials, key=rank)
-        finalists = list({trial["features"]: trial for trial in reversed(ranked)}.values())
-        first = next(iter(self.samples.values()))
-        folding = self.folding(first)
-        correlation, pca, points = correlation_and_pca(first, first.speech_blocks(~first.split("test")), self.seed)
-        summary: Summary = {
-            "format": FORMAT,
-            "trained_on": self.trained_on,
-            "for_real_use": self.for_real_use,
-            "folding": {"kind": folding.kind, "description": folding.description, "count": len(folding.folds)},
-            "leaderboard": [_leaderboard_row(trial) for trial in ranked],
-            "correlation": correlation,
-            "pca": pca,
-            "pca_points": points,
-            "audit": audit(first.clips) if "cue_peak" in first.clips else [],
-            "codec_matrix": self._codec_matrix(ranked[0]),
-            "finalists": [],
-        }
-        for trial in sorted(finalists, key=ranked.index):
-            detector = self._detector(trial)
-            clips = score_parts(detector, self.test_parts(trial["features"]))
-            breakdown = Breakdown(clips, self.settings.resamples, self.seed)
-            tables = breakdown.tables()
-            summary["finalists"].append(self._finalist(trial, detector, tables["conditions"]))
-            if trial["features"] == "study":
-                detector.save(out / "study.detector")
-            if trial is ranked[0]:
-                summary |= tables | {
-                    "notes": self._notes(folding) + breakdown.caveats(),
-                    "test_speakers": breakdown.speakers,
-                }
-                scores = "".join(
-                    f"{key}\t{score:.6f}\n" for key, score in zip(clips["key"], clips["score"], strict=True)
-                )
-                write_text(out / "test_scores.tsv", f"filename\tcm-score\n{scores}")
-                detector.save(out / "best.detector")
-        for name in _CSV_TABLES:
-            write_rows(out / f"{name}.csv", summary[name])
-        write_text(out / "summary.json", json.dumps(summary, default=lambda number: number.item()))
-        return summary
+    def conclude(self, trials: Sequence[Trial]) -> Conclusion:
+        ranked = sorted(trials, key=lambda trial: trial.rank)
+        best_by_features: dict[str, Trial] = {}
+        for trial in ranked:
+            best_by_features.setdefault(trial.features, trial)
+        tested = [self._test(trial) for trial in best_by_features.values()]
+        detectors = {each.detector.features: each.detector for each in tested}
+        return Conclusion(self._summary(ranked, tested), detectors, tested[0].clips)
+
+    def _summary(self, ranked: Sequence[Trial], tested: Sequence[_Tested]) -> Summary:
+        sample, folding = self.data[0].sample, self.data[0].folding
+        structure = describe_features(sample, sample.speech_blocks(~sample.split("test")), self.seed)
+        has_cues = set(CUE_COLUMNS) <= set(sample.clips.columns)
+        breakdown = tested[0].breakdown
+        return Summary(
+            trained_on=self.trained_on,
+            for_real_use=self.for_real_use,
+            folding=FoldingNote(kind=folding.kind, description=folding.description, count=len(folding.folds)),
+            leaderboard=[LeaderboardRow.of(trial) for trial in ranked],
+            correlation=structure.correlations,
+            pca=structure.components,
+            pca_points=structure.points,
+            audit=audit(sample.clips) if has_cues else [],
+            codec_matrix=self._codec_matrix(ranked[0]),
+            finalists=[each.finalist for each in tested],
+            conditions=tested[0].finalist.conditions,
+            codecs=breakdown.by_codec(),
+            scenes=breakdown.by_scene(),
+            confusion=breakdown.confusion(),
+            curves=breakdown.curves(),
+            notes=self._notes(folding) + breakdown.caveats(),
+            test_speakers=breakdown.speakers,
+        )
 
     def _notes(self, folding: Folding) -> list[str]:
         notes = [f"Cross-validation has {len(folding.folds)} folds: {folding.description}."]
@@ -91,69 +115,88 @@ class Study:
             notes.append(f"The data has too few speakers, locations or rows for {self.settings.folds} folds.")
         return notes
 
-    def _as_saved(self, trial: Trial) -> Sample:
-        sample, known = self.samples[trial["features"]], FEATURE_SETS.get(trial["features"])
-        return sample.with_columns(known.level_free) if known else sample
+    def _data_of(self, trial: Trial) -> StudyData:
+        return next(data for data in self.data if data.features == trial.features)
 
-    def _detector(self, trial: Trial) -> Detector:
-        sample, known = self._as_saved(trial), FEATURE_SETS.get(trial["features"])
-        model = Learner.of(trial).fit(sample, sample.split("train"))
+    def _test(self, trial: Trial) -> _Tested:
+        data = self._data_of(trial)
+        detector = self._detector(data, trial.learner)
+        clips = score_parts(detector, data.test_parts())
+        breakdown = Breakdown(clips, self.settings.resamples, self.seed)
+        sampled_test = data.level_free.only(data.sample.split("test"))
+        finalist = Finalist(
+            model=trial.model,
+            features=trial.features,
+            conditions=breakdown.by_condition(),
+            own_folds=BlockMetrics(**trial.model_dump(include=set(BLOCK_METRICS))),
+            test_blocks=score_clips(sampled_test, detector.score_rows).block_metrics,
+            shuffled_folds=self._with_shuffled_folds(data, trial.learner),
+            rotation=self._with_unheard_voices(data, trial.learner),
+        )
+        return _Tested(finalist, detector, clips, breakdown)
+
+    def _detector(self, data: StudyData, learner: Learner) -> Detector:
+        """Fitted on `train`, and calibrated on `validation`."""
+        sample = data.level_free
+        model = learner.fit(sample, sample.split("train"))
         held = score_clips(sample.only(sample.split("validation") & sample.seen), model.score).clips
         if not has_both_classes(held["label"]):  # nothing there is a second long
-            held = cross_validate(sample, self.folding(sample).folds, Learner.of(trial)).clips
+            held = cross_validate(sample, data.folding.folds, learner).clips
         line = calibrate(held["score"].to_numpy(), held["label"].to_numpy(bool), weights_of(held))
-        recipe = (trial["features"], known.version if known else 0, sample.columns)
-        return Detector(model, trial["model"], *recipe, *line, THRESHOLD, self.trained_on, self.for_real_use)
+        return Detector(
+            model=model,
+            classifier=learner.classifier,
+            features=data.features,
+            feature_version=data.version,
+            columns=sample.columns,
+            slope=line.slope,
+            offset=line.offset,
+            threshold=THRESHOLD,
+            trained_on=self.trained_on,
+            for_real_use=self.for_real_use,
+        )
 
-    def _finalist(self, trial: Trial, detector: Detector, conditions: list[Row]) -> Summary:
-        """The best model of one feature set: on the test split, and under looser and stricter folds."""
-        sample, saved, learner = self.samples[trial["features"]], self._as_saved(trial), Learner.of(trial)
-        result = {"model": trial["model"], "features": trial["features"], "conditions": conditions}
-        result["own_folds"] = {name: trial[name] for name in BLOCK_METRICS}
-        result["test_blocks"] = score_clips(saved.only(saved.split("test")), detector.score_rows).block_metrics
-        if self.folding(sample).kind != "shuffled":
-            rows = sample.blocks_as_clips(sample.speech_blocks(sample.split("train") & sample.clean))
-            if folds := shuffled_folds(rows.clips, rows.seen, self.settings.folds, self.seed).folds:
-                result["shuffled_folds"] = cross_validate(rows, folds, learner).figures()
-        if (
-            saved.clips["target"].any()
-            and (rotation := rotating_speakers(saved.clips, self.settings.folds, self.seed)).folds
-        ):
-            held = cross_validate(saved, rotation.folds, learner).clips
-            figures = Breakdown(held, self.settings.resamples, self.seed)
-            result["rotation"] = {"description": rotation.description, "folds": len(rotation.folds)}
-            result["rotation"] |= {k: v for k, v in figures.figures(figures.clips).items() if k.startswith("eer")}
-        return result
+    def _with_shuffled_folds(self, data: StudyData, learner: Learner) -> CrossValidated | None:
+        """How good the model looks when blocks are dealt out at random, as in the RVC study."""
+        if data.folding.kind is FoldKind.SHUFFLED:
+            return None
+        sample = data.sample
+        rows = sample.blocks_as_clips(sample.speech_blocks(sample.split("train") & sample.clean))
+        folds = shuffled_folds(rows.clips, rows.seen, self.settings.folds, self.seed).folds
+        return cross_validate(rows, folds, learner).figures() if folds else None
 
-    def _codec_matrix(self, trial: Trial) -> list[Row]:
+    def _with_unheard_voices(self, data: StudyData, learner: Learner) -> Rotation | None:
+        """For conversions only."""
+        sample = data.level_free
+        if not sample.clips["target"].any():
+            return None
+        rotation = rotating_speakers(sample.clips, self.settings.folds, self.seed)
+        if not rotation.folds:
+            return None
+        held = cross_validate(sample, rotation.folds, learner).clips
+        figures = Bootstrap(held, self.settings.resamples, self.seed).figures(held)
+        return Rotation(
+            description=rotation.description,
+            folds=len(rotation.folds),
+            eer=figures.eer,
+            eer_low=figures.eer_low,
+            eer_high=figures.eer_high,
+        )
+
+    def _codec_matrix(self, trial: Trial) -> list[MatrixCell]:
         """The clip EER on each codec's test clips, after training on one codec alone."""
-        sample = self._as_saved(trial)
-        if len(codecs := codecs_of(sample.clips)) < 2:
+        sample = self._data_of(trial).level_free
+        codecs = codecs_of(sample.clips)
+        if len(codecs) < 2:
             return []
-        learner = replace(Learner.of(trial), max_rows=min(trial["max_rows"], _MATRIX_ROWS))
-        test, rows = sample.only(sample.split("test") & is_pooled(sample.clips)), []
+        learner = replace(trial.learner, max_rows=min(trial.max_rows, _MATRIX_ROWS))
+        test = sample.only(sample.split("test") & is_pooled(sample.clips))
+        cells = []
         for trained in codecs:
-            model = learner.fit(sample, sample.split("train") & sample.clips["codec"].isin([trained, REAL]).to_numpy())
+            model = learner.fit(sample, sample.split("train") & is_of_codec(sample.clips, trained))
             clips = score_clips(test, model.score).clips
             for tested in codecs:
-                if has_both_classes((own := clips[clips["codec"].isin([tested, REAL])])["label"]):
-                    rows.append({"trained_on": trained, "tested_on": tested, "eer": float(curve_of(own).eer())})
-        return rows
-
-
-def score_parts(detector: Detector, parts: Iterable[Sample]) -> pd.DataFrame:
-    scored = (score_clips(part.with_columns(detector.columns), detector.score_rows).clips for part in parts)
-    return pd.concat(scored, ignore_index=True)
-
-
-def _leaderboard_row(trial: Trial) -> Row:
-    kept = {name: value for name, value in trial.items() if name not in ("max_rows", "seed")}
-    return kept | {"parameters": json.dumps(trial["parameters"])}
-
-
-def write_rows(path: Path, rows: Sequence[Row]) -> None:
-    """An empty table leaves no file, and so none from an earlier run."""
-    if not rows:
-        return path.unlink(missing_ok=True)
-    rounded = ([round(value, 6) if isinstance(value, float) else value for value in row.values()] for row in rows)
-    write_csv(path, list(rows[0]), rounded)
+                own = clips[is_of_codec(clips, tested)]
+                if has_both_classes(own["label"]):
+                    cells.append(MatrixCell(trained_on=trained, tested_on=tested, eer=float(curve_of(own).eer())))
+        return cells

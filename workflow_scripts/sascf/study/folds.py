@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from enum import StrEnum
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from sascf.evaluation.metrics import Flags, has_both_classes
+from sascf.evaluation.metrics import Flags, Indices, has_both_classes
 from sascf.seeding import shuffled
 
 _SPEAKER_GROUPS = 5  # their pairs make ten folds
@@ -22,64 +23,92 @@ class Fold(NamedTuple):
     test: Flags
 
 
+class FoldKind(StrEnum):
+    GROUPED = "grouped"
+    VALIDATION = "validation"
+    ROTATING = "rotating"
+    ONE_SPEAKER = "one_speaker"
+    SHUFFLED = "shuffled"
+
+
 class Folding(NamedTuple):
-    kind: str
+    kind: FoldKind
     description: str
     folds: list[Fold]
 
 
 def training_folds(clips: pd.DataFrame, most: int, seed: int) -> Folding:
     """The strictest folds that the clips allow. None of them touches the test split."""
-    train, validation = (clips["split"] == "train").to_numpy(), (clips["split"] == "validation").to_numpy()
-    if (rotation := paired_speakers(clips, train, most, seed)).folds:
+    train = (clips["split"] == "train").to_numpy()
+    rotation = paired_speakers(clips, train, most, seed)
+    if rotation.folds:
         return rotation
-    numbers = pd.factorize(clips["fold"].where(train), sort=True)[0] % most
-    apart = "speaker and location" if clips["location"].any() else "speaker"
-    apart = "source speaker" if clips["target"].any() else apart
-    if folds := _usable(clips, (Fold(train & (numbers != n), train & (numbers == n)) for n in range(most))):
-        return Folding("grouped", f"disjoint in {apart}", folds)
-    folds = _usable(clips, [Fold(train, validation)])
-    return Folding("validation", "the validation split, because the training split cannot be divided", folds)
+    planned_folds, _ = pd.factorize(clips["fold"].where(train), sort=True)
+    folds = _numbered_folds(clips, train, planned_folds % most, most)
+    if folds:
+        return Folding(FoldKind.GROUPED, f"disjoint in {_kept_apart(clips)}", folds)
+    folds = _usable(clips, [Fold(train, (clips["split"] == "validation").to_numpy())])
+    return Folding(FoldKind.VALIDATION, "the validation split, because the training split cannot be divided", folds)
+
+
+def _kept_apart(clips: pd.DataFrame) -> str:
+    if clips["target"].any():
+        return "source speaker"
+    return "speaker and location" if clips["location"].any() else "speaker"
 
 
 def rotating_speakers(clips: pd.DataFrame, most: int, seed: int) -> Folding:
     """Folds over all splits, in which a held-out speaker is neither a source nor a target in training."""
-    if (rotation := paired_speakers(clips, np.ones(len(clips), bool), most, seed)).folds:
+    rotation = paired_speakers(clips, np.ones(len(clips), bool), most, seed)
+    if rotation.folds:
         return rotation
-    involved = [
-        ((clips["speaker"] == name) | (clips["target"] == name)).to_numpy() for name in sorted(set(clips["speaker"]))
-    ]
+    folds = []
+    for name in sorted(set(clips["speaker"])):
+        involved = ((clips["speaker"] == name) | (clips["target"] == name)).to_numpy()
+        folds.append(Fold(~involved, involved))
     description = (
         "one speaker is held out as source and as target at a time. There are too few to hold out both sides of a "
         "conversion, so the other side was heard in training"
     )
-    return Folding("one_speaker", description, _usable(clips, (Fold(~held, held) for held in involved))[:most])
+    return Folding(FoldKind.ONE_SPEAKER, description, _usable(clips, folds)[:most])
 
 
 def paired_speakers(clips: pd.DataFrame, among: Flags, most: int, seed: int) -> Folding:
     """Each fold holds out two groups of speakers, so that every conversion is tested with both its sides unheard."""
-    sources, voices = set(clips["speaker"][among]), set(clips["target"][among]) - {""}
+    description = "speakers are held out both as source and as target"
+    sources = set(clips["speaker"][among])
+    voices = set(clips["target"][among]) - {""}
+    if not voices:
+        return Folding(FoldKind.ROTATING, description, [])
+    # Dealing out one role after another gives every group its share of each.
     names = [*shuffled(sources & voices, seed), *shuffled(sources - voices, seed), *shuffled(voices - sources, seed)]
-    groups = {name: number % _SPEAKER_GROUPS for number, name in enumerate(names)}
-    source = clips["speaker"].map(groups).to_numpy(float)
-    target = clips["target"].where(clips["target"] != "", clips["speaker"]).map(groups).to_numpy(float)
+    group_of = {name: number % _SPEAKER_GROUPS for number, name in enumerate(names)}
+    heard_voice = clips["target"].where(clips["target"] != "", clips["speaker"])
+    source_group = clips["speaker"].map(group_of).to_numpy(float)
+    target_group = heard_voice.map(group_of).to_numpy(float)
     folds = []
-    for held in combinations(range(min(len(names), _SPEAKER_GROUPS)) if voices else (), 2):
-        source_held, target_held = np.isin(source, held), np.isin(target, held)
+    for held in combinations(range(min(len(names), _SPEAKER_GROUPS)), 2):
+        source_held, target_held = np.isin(source_group, held), np.isin(target_group, held)
         folds.append(Fold(among & ~source_held & ~target_held, among & source_held & target_held))
-    return Folding("rotating", "speakers are held out both as source and as target", _usable(clips, folds)[:most])
+    return Folding(FoldKind.ROTATING, description, _usable(clips, folds)[:most])
 
 
 def shuffled_folds(clips: pd.DataFrame, among: Flags, most: int, seed: int) -> Folding:
     """The RVC study's folds: rows dealt out at random, evenly in each class."""
-    labels = clips["label"].to_numpy(bool)
+    genuine = clips["label"].to_numpy(bool)
+    classes = (among & genuine, among & ~genuine)
+    count = min(most, *(int(members.sum()) for members in classes))
     random = np.random.default_rng(seed)
-    count = min(most, int((among & labels).sum()), int((among & ~labels).sum()))
     numbers = np.full(len(clips), -1)
-    for members in (among & labels, among & ~labels):
+    for members in classes:
         numbers[members] = random.permutation(np.count_nonzero(members)) % max(count, 1)
-    folds = _usable(clips, (Fold(among & (numbers != n), numbers == n) for n in range(count)))
-    return Folding("shuffled", "rows are shuffled, so one recording can be on both sides and flatter a model", folds)
+    description = "rows are shuffled, so one recording can be on both sides and flatter a model"
+    return Folding(FoldKind.SHUFFLED, description, _numbered_folds(clips, among, numbers, count))
+
+
+def _numbered_folds(clips: pd.DataFrame, among: Flags, numbers: Indices, count: int) -> list[Fold]:
+    """Fold n tests the clips that have the number n."""
+    return _usable(clips, (Fold(among & (numbers != n), among & (numbers == n)) for n in range(count)))
 
 
 def _usable(clips: pd.DataFrame, folds: Iterable[Fold]) -> list[Fold]:

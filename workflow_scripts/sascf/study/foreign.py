@@ -71,9 +71,9 @@ def read_sample(path: Path, options: Options, folds: int, seed: int) -> tuple[Sa
     clips = pd.DataFrame({"key": cells.frame.index.astype(str), "label": genuine.astype(int), "condition": "table"})
     clips = clips.assign(codec=np.where(genuine, REAL, "fake"), split=splits, fold=numbers)
     clips = clips.assign(speaker="" if speakers is None else speakers, scene="", location="", target="", channel="")
-    values, ones = np.column_stack(list(columns.values())), np.ones(len(clips))
+    values = np.column_stack(list(columns.values()))
     others = [name for name in cells.names if name not in columns and plain(name) not in (label, speaker, "")]
-    return Sample(clips, tuple(columns), values, np.arange(len(clips)), ones > 0, ones), others
+    return Sample.of_rows(clips, list(columns), values), others
 
 
 def _no_label(path: Path, wanted: Sequence[str]) -> SascfError:

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from sascf.dataset.conditions import NEVER_TRAINED
 from sascf.evaluation.metrics import Flags, Floats, Indices
 from sascf.features.blocks import Values
-from sascf.features.tables import BLOCK_COLUMNS, count_blocks, read_features
+from sascf.features.tables import BLOCK_COLUMNS, Stamp, read_features, read_stamp
 from sascf.seeding import seeded_number
 from sascf.storage.stores import Store, write_store
 
@@ -35,19 +37,40 @@ class Sample:
 
     @classmethod
     def of_table(cls, table: pa.Table, columns: Sequence[str]) -> Sample:
-        first = table["block"].to_numpy() == 0
-        clips = table.drop_columns([*columns, *BLOCK_COLUMNS]).filter(first).to_pandas()
-        values = np.column_stack([table[name].to_numpy() for name in columns])
+        """From a feature table, in which a clip's blocks follow one another."""
+        starts_clip = table["block"].to_numpy() == 0
         return cls(
-            clips, tuple(columns), values, first.cumsum() - 1, table["speech"].to_numpy(), table["weight"].to_numpy()
+            clips=table.drop_columns([*columns, *BLOCK_COLUMNS]).filter(starts_clip).to_pandas(),
+            columns=tuple(columns),
+            values=np.column_stack([table[name].to_numpy() for name in columns]),
+            clip_of=starts_clip.cumsum() - 1,
+            speech=table["speech"].to_numpy(),
+            weights=table["weight"].to_numpy(),
+        )
+
+    @classmethod
+    def of_rows(cls, clips: pd.DataFrame, columns: Sequence[str], values: Values) -> Sample:
+        """Each row of `values` is a clip of its own."""
+        return cls(
+            clips=clips,
+            columns=tuple(columns),
+            values=values,
+            clip_of=np.arange(len(clips)),
+            speech=np.ones(len(clips), bool),
+            weights=np.ones(len(clips)),
         )
 
     @classmethod
     def join(cls, parts: Sequence[Sample]) -> Sample:
-        offsets = np.cumsum([0, *(len(part.clips) for part in parts)])
-        parts = [replace(part, clip_of=part.clip_of + offset) for part, offset in zip(parts, offsets, strict=False)]
-        arrays = (np.concatenate([getattr(part, name) for part in parts]) for name in _ARRAYS)
-        return cls(pd.concat([part.clips for part in parts], ignore_index=True), parts[0].columns, *arrays)
+        first_clips = np.cumsum([0, *(len(part.clips) for part in parts[:-1])])
+        return cls(
+            clips=pd.concat([part.clips for part in parts], ignore_index=True),
+            columns=parts[0].columns,
+            values=np.concatenate([part.values for part in parts]),
+            clip_of=np.concatenate([part.clip_of + first for part, first in zip(parts, first_clips, strict=True)]),
+            speech=np.concatenate([part.speech for part in parts]),
+            weights=np.concatenate([part.weights for part in parts]),
+        )
 
     @cached_property
     def labels(self) -> Flags:
@@ -77,54 +100,74 @@ class Sample:
 
     def only(self, clips: Flags) -> Sample:
         blocks = clips[self.clip_of]
-        renumbered = (clips.cumsum() - 1)[self.clip_of[blocks]]
-        kept = self.clips[clips].reset_index(drop=True)
-        return Sample(kept, self.columns, self.values[blocks], renumbered, self.speech[blocks], self.weights[blocks])
+        new_numbers = clips.cumsum() - 1
+        return Sample(
+            clips=self.clips[clips].reset_index(drop=True),
+            columns=self.columns,
+            values=self.values[blocks],
+            clip_of=new_numbers[self.clip_of[blocks]],
+            speech=self.speech[blocks],
+            weights=self.weights[blocks],
+        )
 
     def blocks_as_clips(self, blocks: Indices) -> Sample:
         clips = self.clips[["label", "condition", "channel"]].iloc[self.clip_of[blocks]].reset_index(drop=True)
-        ones = np.ones(len(blocks))
-        return Sample(clips, self.columns, self.values[blocks], np.arange(len(blocks)), ones > 0, ones)
+        return Sample.of_rows(clips, self.columns, self.values[blocks])
 
     def with_columns(self, columns: Sequence[str]) -> Sample:
         if tuple(columns) == self.columns:
             return self
-        return replace(self, columns=tuple(columns), values=self.values[:, [self.columns.index(n) for n in columns]])
+        positions = [self.columns.index(name) for name in columns]
+        return replace(self, columns=tuple(columns), values=self.values[:, positions])
 
     def save(self, path: Path) -> None:
-        labels = (
-            (f"clips/{name}", column.to_numpy() if pd.api.types.is_numeric_dtype(column) else column.to_numpy(str))
-            for name, column in self.clips.items()
-        )
-        write_store(path, [*labels, *((name, getattr(self, name)) for name in _ARRAYS)], {"columns": self.columns})
+        arrays = {f"clips/{name}": _without_objects(column) for name, column in self.clips.items()}
+        arrays |= {name: getattr(self, name) for name in _ARRAYS}
+        write_store(path, arrays.items(), {"columns": self.columns})
 
     @classmethod
     def load(cls, path: Path) -> Sample:
         with Store([path]) as store:
-            clips = pd.DataFrame(store.group("clips"))
-            return cls(clips, tuple(store.origins[0]["columns"]), *(store[name] for name in _ARRAYS))
+            arrays = {name: store[name] for name in _ARRAYS}
+            return cls(clips=pd.DataFrame(store.group("clips")), columns=tuple(store.origins[0]["columns"]), **arrays)
+
+
+def _without_objects(column: pd.Series) -> NDArray[Any]:
+    """NumPy would pickle text that is held as Python objects."""
+    return column.to_numpy() if pd.api.types.is_numeric_dtype(column) else column.to_numpy(str)
 
 
 def draw_sample(
-    files: Iterable[Path], columns: Sequence[str], folds: Mapping[int, int | None], max_blocks: int, seed: int
+    tables: Iterable[Path], columns: Sequence[str], folds: Mapping[int, int | None], max_blocks: int, seed: int
 ) -> Sample:
-    """Whole clips, up to about `max_blocks`. Conditions share it equally, and what one cannot use goes to the rest.
-
-    Each file is in a folder `<condition>/<codec>`. `folds` maps the plan's ids to their folds.
-    """
-    sizes = {file: count_blocks(file) for file in files}
-    totals: Counter[str] = Counter()
-    for file, size in sizes.items():
-        totals[file.parts[-3]] += size
-    shares, room = {}, float(max_blocks)
-    for left, (condition, total) in enumerate(totals.most_common()[::-1]):
-        shares[condition] = min(room / (len(totals) - left) / max(total, 1), 1)
-        room -= shares[condition] * total
+    """Whole clips from these feature tables, up to about `max_blocks`. `folds` maps the plan's ids to their folds."""
+    stamps = {table: read_stamp(table) for table in tables}
+    shares = _shares_by_condition(stamps.values(), max_blocks)
     parts = []
-    for file in sizes:
-        part = Sample.of_table(read_features(file), columns)
-        count = max(round(shares[file.parts[-3]] * len(part.clips)), 1)
-        ranks = np.random.default_rng(seeded_number(seed, *file.parts[-3:])).permutation(len(part.clips))
-        parts.append(part.only(ranks < count))
+    for table, stamp in stamps.items():
+        shard = stamp.shard
+        part = Sample.of_table(read_features(table), columns)
+        count = max(round(shares[shard.condition] * len(part.clips)), 1)
+        random = np.random.default_rng(seeded_number(seed, shard.condition, shard.codec, f"{shard.name}.parquet"))
+        parts.append(part.only(random.permutation(len(part.clips)) < count))
     sample = Sample.join(parts)
     return replace(sample, clips=sample.clips.assign(fold=sample.clips["id"].map(folds).astype(float)))
+
+
+def _shares_by_condition(stamps: Iterable[Stamp], max_blocks: int) -> dict[str, float]:
+    """How much of each condition to take. They share the cap equally, and what one cannot use goes to the rest."""
+    blocks: Counter[str] = Counter()
+    for stamp in stamps:
+        blocks[stamp.shard.condition] += stamp.blocks
+    shares: dict[str, float] = {}
+    room = float(max_blocks)
+    for condition, available in reversed(blocks.most_common()):  # the smallest first
+        due = room / (len(blocks) - len(shares))
+        shares[condition] = min(due / max(available, 1), 1)
+        room -= shares[condition] * available
+    return shares
+
+
+def read_parts(tables: Iterable[Path], columns: Sequence[str]) -> Iterator[Sample]:
+    """All the clips of these feature tables, one table in memory at a time."""
+    return (Sample.of_table(read_features(table), columns) for table in tables)

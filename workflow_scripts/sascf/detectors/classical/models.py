@@ -2,31 +2,50 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from sascf.detectors.interface import Array, Scorer
+
 _CELLS_AT_ONCE = 500_000
 _MOST_DEPTH = 4096
 
 
-@dataclass(frozen=True)
-class Model(ABC):
+class Scaling(NamedTuple):
+    """Gives every column a mean of 0 and a standard deviation of 1. A constant column is only centred."""
+
     mean: Array
     scale: Array
 
-    def score(self, values: Array) -> Array:
+    @classmethod
+    def of(cls, values: Array) -> Scaling:
+        mean = values.mean(axis=0, dtype=np.float64).astype(np.float32)
+        centred = values - mean
+        squares = np.einsum("ij,ij->j", centred, centred, dtype=np.float64)  # needs no float64 copy of the rows
+        spread = np.sqrt(squares / len(values)).astype(np.float32)
+        return cls(mean, np.where(spread > 0, spread, np.float32(1)))
+
+    def apply(self, values: Array) -> Array:
+        return np.ascontiguousarray((values - self.mean) / self.scale, np.float32)
+
+
+@dataclass(frozen=True)
+class Model(Scorer):
+    """Standardises rows of features, then decides on them. Every field is an array, and is saved under its name."""
+
+    mean: Array
+    scale: Array
+
+    def score(self, inputs: Array) -> Array:
+        scaling = Scaling(self.mean, self.scale)
         step = max(_CELLS_AT_ONCE // max(self.width, len(self.mean)), 1)
-        parts = (
-            standardise(values[start : start + step], self.mean, self.scale) for start in range(0, len(values), step)
-        )
-        return np.concatenate([np.zeros(0), *map(self.decide, parts)])
+        parts = [self.decide(scaling.apply(inputs[start : start + step])) for start in range(0, len(inputs), step)]
+        return np.concatenate([np.zeros(0), *parts])
 
     @abstractmethod
     def decide(self, rows: Array) -> Array:
@@ -40,9 +59,9 @@ class Model(ABC):
     def arrays(self) -> dict[str, Array]:
         return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
 
-
-def standardise(values: Array, mean: Array, scale: Array) -> Array:
-    return np.ascontiguousarray((values - mean) / scale, np.float32)
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        return cls(**arrays)
 
 
 @dataclass(frozen=True)
@@ -80,8 +99,10 @@ class Trees(Model):
     def _depth(self) -> int:
         level = self.roots
         for depth in range(_MOST_DEPTH):
-            if not len(level := np.unique(self.children[level[self.children[level, 0] != level]])):
+            inner_nodes = level[self.children[level, 0] != level]
+            if not len(inner_nodes):
                 return depth
+            level = np.unique(self.children[inner_nodes])
         raise ValueError("a tree has a cycle")
 
 
@@ -104,6 +125,8 @@ class _ByDistance(Model):
 
 @dataclass(frozen=True)
 class Kernel(_ByDistance):
+    """A support vector machine with a Gaussian kernel."""
+
     gamma: Array
     bias: Array
 
@@ -119,9 +142,11 @@ class Neighbours(_ByDistance):
     count: Array
 
     def decide(self, rows: Array) -> Array:
-        nearest = np.argpartition(self.squared_distances(rows), int(self.count) - 1, axis=1)[:, : int(self.count)]
-        weights = 1 / np.maximum(np.linalg.norm(self.vectors[nearest] - rows[:, None], axis=2), 1e-9)
+        count = int(self.count)
+        nearest = np.argpartition(self.squared_distances(rows), count - 1, axis=1)[:, :count]
+        distances = np.linalg.norm(self.vectors[nearest] - rows[:, None], axis=2)  # exact, unlike the product's
+        weights = 1 / np.maximum(distances, 1e-9)
         return (weights * self.coefficients[nearest]).sum(axis=1) / weights.sum(axis=1)
 
 
-KINDS: Mapping[str, type[Model]] = {kind.__name__: kind for kind in (Linear, Trees, Kernel, Neighbours)}
+MODELS = (Linear, Trees, Kernel, Neighbours)

@@ -9,7 +9,7 @@ from sascf.corpora.registry import CORPORA, list_corpus
 from sascf.dataset.plan import make_plan, save_plan
 from sascf.errors import SascfError
 from sascf.pipeline.build import Build
-from sascf.storage.files import write_csv
+from sascf.storage.tables import write_csv
 
 
 def download(build: Build, name: str) -> None:

@@ -2,34 +2,39 @@
 
 from __future__ import annotations
 
-from itertools import permutations
-
-from sascf.detectors.detector import load_detector
-from sascf.evaluation.breakdown import Breakdown, Row, is_pooled
 from sascf.pipeline.build import Build
-from sascf.pipeline.jobs.study import test_parts
-from sascf.report.page import page as render
-from sascf.storage.files import read_csv, read_json, write_text
-from sascf.study.conclusion import score_parts, write_rows
+from sascf.pipeline.jobs.study import test_tables
+from sascf.report.findings import ReportedTask
+from sascf.report.page import write_report
+from sascf.report.timings import Timing
+from sascf.storage.files import read_json
+from sascf.storage.tables import read_csv
+from sascf.study.files import BEST_DETECTOR, SUMMARY
+from sascf.study.summary import Summary
+from sascf.study.transfer import StudiedTask, write_transfer
+
+_TITLES = {"codec": "Codec fakes", "rvc": "Converted voices"}
 
 
 def page(build: Build) -> None:
-    summaries = {task: read_json(build.detectors(task) / "summary.json") for task in build.studied_tasks}
-    transfer = [_transfer(build, *tasks) for tasks in permutations(build.studied_tasks, 2)]
-    write_rows(build.results / "detectors" / "transfer.csv", transfer)
-    timings = [read_json(file) for file in sorted(build.timings.glob("*.json"))]
-    write_text(build.report, render(build.dataset, summaries, transfer, timings))
+    transfer = write_transfer(
+        [_studied(build, task) for task in build.studied_tasks],
+        build.results / "detectors" / "transfer.csv",
+        resamples=build.config.detection.resamples,
+        seed=build.config.seed,
+    )
+    tasks = [
+        ReportedTask(task, _TITLES[task], Summary.load(build.detectors(task) / SUMMARY)) for task in build.studied_tasks
+    ]
+    jobs = [read_json(file) for file in sorted(build.timings.glob("*.json"))]
+    timings = [Timing(job["job"], job["seconds"], job["megabytes"]) for job in jobs]
+    write_report(build.report, dataset=build.dataset, tasks=tasks, transfer=transfer, timings=timings)
 
 
-def _transfer(build: Build, trained: str, tested: str) -> Row:
-    detector = load_detector(build.detectors(trained) / "best.detector")
-    clips = score_parts(detector, test_parts(build, tested, detector.features))
-    heard = {speaker for _, split, _, speaker, *_ in read_csv(build.plan_of(trained)) if split == "train"}
-    breakdown = Breakdown(clips[is_pooled(clips)], build.config.detection.resamples, build.config.seed)
-    speakers = f"{len(heard & set(clips['speaker']))} of {breakdown.speakers}"
-    return {
-        "trained_on": trained,
-        "tested_on": tested,
-        **breakdown.figures(breakdown.clips),
-        "speakers_heard": speakers,
-    }
+def _studied(build: Build, task: str) -> StudiedTask:
+    return StudiedTask(
+        name=task,
+        detector=build.detectors(task) / BEST_DETECTOR,
+        test_tables=test_tables(build, task),
+        training_speakers={speaker for _, split, _, speaker, *_ in read_csv(build.plan_of(task)) if split == "train"},
+    )

@@ -2,43 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import partial
+from pathlib import Path
 
-from sascf.features.sets import FEATURE_SETS
-from sascf.features.tables import read_features
 from sascf.pipeline.build import Build
-from sascf.storage.files import read_csv, read_json, write_json
-from sascf.study.conclusion import Study
-from sascf.study.folds import Folding, training_folds
-from sascf.study.sample import Sample, draw_sample
-from sascf.study.trials import run_trial
-
-_FINE_SHARE = 3  # its rows are wider
+from sascf.storage.tables import read_csv
+from sascf.study.steps import write_conclusion, write_sample, write_trial
 
 
 def sample(build: Build, task: str, feature_set: str) -> None:
-    folds = {int(number): int(fold) if fold else None for number, _, fold, *_ in read_csv(build.plan_of(task))}
-    most = build.config.detection.max_blocks // (_FINE_SHARE if feature_set == "fine" else 1)
-    files, columns = build.sampled_files(feature_set, task), FEATURE_SETS[feature_set].columns
-    draw_sample(files, columns, folds, most, build.config.seed).save(build.sample_file(task, feature_set))
-
-
-def _folding(build: Build, blocks: Sample) -> Folding:
-    return training_folds(blocks.clips, build.config.detection.folds, build.config.seed)
+    write_sample(
+        build.sampled_files(feature_set, task),
+        build.sample_file(task, feature_set),
+        features=feature_set,
+        folds={int(number): int(fold) if fold else None for number, _, fold, *_ in read_csv(build.plan_of(task))},
+        max_blocks=build.config.detection.max_blocks,
+        seed=build.config.seed,
+    )
 
 
 def trial(build: Build, task: str, feature_set: str, model: str) -> None:
-    blocks = Sample.load(build.sample_file(task, feature_set))
-    result = run_trial(blocks, _folding(build, blocks), feature_set, model, build.config.detection, build.config.seed)
-    write_json(build.trial_file(task, feature_set, model), result)
+    write_trial(
+        build.sample_file(task, feature_set),
+        build.trial_file(task, feature_set, model),
+        features=feature_set,
+        model=model,
+        settings=build.config.detection,
+        seed=build.config.seed,
+    )
 
 
-def test_parts(build: Build, task: str, feature_set: str) -> Iterator[Sample]:
-    for shard in build.shards(task):
-        if shard.split == "test":
-            table = read_features(build.feature_file(feature_set, shard))
-            yield Sample.of_table(table, FEATURE_SETS[feature_set].columns)
+def test_tables(build: Build, task: str) -> dict[str, list[Path]]:
+    shards = [shard for shard in build.shards(task) if shard.split == "test"]
+    return {name: [build.feature_file(name, shard) for shard in shards] for name in build.config.detection.feature_sets}
 
 
 def detector(build: Build, task: str) -> None:
@@ -48,19 +43,14 @@ def detector(build: Build, task: str) -> None:
     clips = build.split_sizes(task)["train"]
     trained_on = f"{' speech in '.join(corpora)} {'scenes' if corpora[1:] else 'speech'}, {fakes}"
     trained_on += f", up to {clips:,} clips per {'class' if task == 'rvc' else 'condition and codec'}"
-    study = Study(
-        {name: Sample.load(build.sample_file(task, name)) for name in config.detection.feature_sets},
-        partial(_folding, build),
-        partial(test_parts, build, task),
-        trained_on,
-        "sample" not in corpora and config.health_check,
-        config.detection,
-        config.seed,
+    summary = write_conclusion(
+        build.detectors(task),
+        samples={name: build.sample_file(task, name) for name in config.detection.feature_sets},
+        trials=build.trial_files(task),
+        test_tables=test_tables(build, task),
+        trained_on=trained_on,
+        for_real_use="sample" not in corpora and config.health_check,
+        settings=config.detection,
+        seed=config.seed,
     )
-    summary = study.conclude([read_json(file) for file in build.trial_files(task)], build.detectors(task))
-    best = summary["finalists"][0]
-    rates = [f"{row['condition']} {100 * row['eer']:.1f} %" for row in best["conditions"] if row["eer"] is not None]
-    print(
-        f"{task}: the best model is {best['model']} on the {best['features']} features. Test EER: {', '.join(rates)}."
-    )
-    print(*summary["notes"])
+    print(f"{task}: {summary.headline()}")

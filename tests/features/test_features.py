@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import sascf
 from sascf.audio.channels import degrade
 from sascf.features.sets import FEATURE_SETS
-from tests.detection.librosa_reference import librosa_features
+from tests.features.librosa_reference import librosa_features
 from tests.signals import dbfs, noise, snr_db, voice
 
 SOUNDS = {

@@ -5,11 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as reference
 
-from sascf import SascfError
 from sascf.evaluation.breakdown import Breakdown
 from sascf.evaluation.calibration import calibrate
 from sascf.evaluation.metrics import ErrorCurve, equal_weights
-from sascf.evaluation.score_files import read_scores
 
 
 def test_asvspoof_5s_figures():
@@ -32,7 +30,7 @@ def test_block_metrics_are_scikit_learns_with_fake_as_positive(trials):
         name: f(~genuine, scores < 0, **options)
         for name, f in (functions | {"mcc": reference.matthews_corrcoef}).items()
     }
-    ours = ErrorCurve(scores, genuine).block_metrics()
+    ours = ErrorCurve(scores, genuine).block_metrics().model_dump()
     assert {name: ours[name] for name in expected} == pytest.approx(expected, abs=1e-6)
     assert ours["roc_auc"] == pytest.approx(reference.roc_auc_score(~genuine, -scores))
 
@@ -62,7 +60,7 @@ def clips_of(speakers):
 
 
 def test_conditions_stand_against_m_rr_and_the_pool_leaves_out_env_fake():
-    table = {row["condition"]: row for row in Breakdown(clips_of(8), 200, 0).tables()["conditions"]}
+    table = {row.condition: row.model_dump() for row in Breakdown(clips_of(8), 200, 0).by_condition()}
     assert table["M_ff"]["eer_low"] <= table["M_ff"]["eer"] < table["M_ff"]["eer_high"] < 0.1
     assert table["M_rf"]["false_alarm_rate"] == pytest.approx(1) and table["M_rf"]["eer"] is None
     assert table["pooled"]["miss_rate"] < 0.06 and table["pooled"]["false_alarm_rate"] == pytest.approx(0.51, abs=0.02)
@@ -70,37 +68,4 @@ def test_conditions_stand_against_m_rr_and_the_pool_leaves_out_env_fake():
 
 def test_no_intervals_below_five_speakers():
     breakdown = Breakdown(clips_of(4), 200, 0)
-    assert breakdown.tables()["conditions"][0]["eer_low"] is None and "have 4" in breakdown.caveats()[0]
-
-
-KEY = "SAS_00112233445566ab"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        f"filename\tcm-score\n{KEY}\t-1.5\n",
-        f"{KEY} - bonafide -1.5",
-        f"\ufeffMy scores;\r\n\r\nKey;Score\r\n{KEY.lower()};-1,5\r\n;\r\n",
-        f'key,score\n"{KEY}","-1,5"',
-        f"{KEY}\t-1,5",
-        f"{KEY}, -1.5",
-        f"score,file,label\n-1.5,{KEY},1",
-        f"my files/{KEY}.flac,-15e-1",
-    ],
-)
-def test_score_files_as_people_save_them(tmp_path, text):
-    (tmp_path / "scores").write_text(text)
-    assert read_scores(tmp_path / "scores", {KEY}) == {KEY: -1.5}
-
-
-def test_a_score_must_be_finite(tmp_path):
-    (tmp_path / "scores").write_text(f"{KEY} nan")
-    with pytest.raises(SascfError, match="line 1: 'nan' is not a finite score"):
-        read_scores(tmp_path / "scores", {KEY})
-
-
-def test_two_numbers_need_a_header(tmp_path):
-    (tmp_path / "scores").write_text(f"{KEY} -1.5 1")
-    with pytest.raises(SascfError, match="which number is the score"):
-        read_scores(tmp_path / "scores", {KEY})
+    assert breakdown.by_condition()[0].eer_low is None and "have 4" in breakdown.caveats()[0]

@@ -1,0 +1,76 @@
+"""Scoring audio as it arrives."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from numpy.typing import ArrayLike
+
+from sascf.audio.signal import as_mono
+from sascf.detectors.interface import Array
+from sascf.features.blocks import HOP_S, BlockCutter, Values, batches
+from sascf.features.sets import FeatureSet
+
+
+class BlockScore(NamedTuple):
+    start_s: float
+    score: float | None  # None for silence
+    running: float | None  # of all the audio so far
+
+
+class Stream:
+    """Scores audio chunk by chunk, in constant memory. Where the chunks end makes no difference."""
+
+    def __init__(self, feature_set: FeatureSet, score_blocks: Callable[[Values], Array], rate: int) -> None:
+        self._feature_set = feature_set
+        self._score_blocks = score_blocks
+        self._cutter = BlockCutter(rate)
+        self._weighted_sum = 0.0
+        self._weight = 0.0
+        self.blocks = 0  # completed so far
+
+    @property
+    def score(self) -> float | None:
+        """The log-likelihood ratio of all the audio so far."""
+        return self._weighted_sum / self._weight if self._weight else None
+
+    def push(self, chunk: ArrayLike, *, last: bool = False) -> list[BlockScore]:
+        """Add the next piece of audio.
+
+        Args:
+            chunk: `[samples]` or `[samples, channels]` of any length, at the stream's rate. Floats have full scale
+                at 1, and signed integers are read as PCM. The channels are averaged.
+            last: Whether the audio ends here. This releases the few samples that the resampler holds back.
+
+        Returns:
+            The one-second blocks that this chunk completes, each with its start in seconds, its own score, and the
+            running score of the stream up to its end.
+
+        Raises:
+            SascfError: The chunk has another shape or type, or is not finite.
+
+        Example:
+            >>> import numpy as np, sascf
+            >>> stream = sascf.load_detector("best.detector").stream(48_000)
+            >>> stream.push(np.zeros((24_000, 2), np.int16))
+            []
+            >>> [block.start_s for block in stream.push(np.zeros((72_000, 2), np.int16), last=True)]
+            [0.0, 0.63]
+        """
+        completed: list[BlockScore] = []
+        for batch in batches(self._cutter.cut(as_mono(chunk), last=last)):
+            values, weights = self._feature_set.extract(batch)
+            scores = self._score_blocks(values)
+            completed += map(self._add, scores.tolist(), weights.tolist())
+        return completed
+
+    def _add(self, score: float, weight: float) -> BlockScore:
+        start_s = round(self.blocks * HOP_S, 2)
+        self.blocks += 1
+        if weight <= 0 or not math.isfinite(score * weight):
+            return BlockScore(start_s, None, self.score)
+        self._weighted_sum += weight * score
+        self._weight += weight
+        return BlockScore(start_s, score, self.score)

@@ -1,0 +1,107 @@
+"""`summary.json`: all that a study found, for the report."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from typing import Literal
+
+from sascf.evaluation.audit import AuditRow
+from sascf.evaluation.breakdown import CodecRow, ConditionRow, ConfusionRow, CurvePoint, SceneRow
+from sascf.evaluation.clips import POOLED
+from sascf.evaluation.metrics import BlockMetrics
+from sascf.storage.records import Record
+from sascf.study.folds import FoldKind
+from sascf.study.structure import Component, Correlation, Point
+from sascf.study.trials import Trial
+from sascf.study.validation import CrossValidated
+
+
+class LeaderboardRow(CrossValidated):
+    model: str
+    features: str
+    ms_per_block: float
+    folds: int
+    parameters: str  # as JSON
+
+    @classmethod
+    def of(cls, trial: Trial) -> LeaderboardRow:
+        shared = trial.model_dump(include=set(cls.columns()) - {"parameters"})
+        return cls(**shared, parameters=json.dumps(trial.parameters))
+
+
+class FoldingNote(Record):
+    kind: FoldKind
+    description: str
+    count: int
+
+
+class MatrixCell(Record):
+    """The clip EER on one codec after training on another alone."""
+
+    trained_on: str
+    tested_on: str
+    eer: float
+
+
+class Rotation(Record):
+    """The clip EER with speakers held out as source and as target."""
+
+    description: str
+    folds: int
+    eer: float | None
+    eer_low: float | None
+    eer_high: float | None
+
+
+class Finalist(Record):
+    """The best model of one feature set: on the test split, and under looser and stricter folds."""
+
+    model: str
+    features: str
+    conditions: list[ConditionRow]
+    own_folds: BlockMetrics
+    test_blocks: BlockMetrics | None
+    shuffled_folds: CrossValidated | None = None
+    rotation: Rotation | None = None
+
+
+class Summary(Record):
+    """The tables of the test split are those of the best detector."""
+
+    format: Literal[1] = 1
+    trained_on: str
+    for_real_use: bool
+    folding: FoldingNote
+    leaderboard: list[LeaderboardRow]
+    correlation: list[Correlation]
+    pca: list[Component]
+    pca_points: list[Point]
+    audit: list[AuditRow]
+    codec_matrix: list[MatrixCell]
+    finalists: list[Finalist]  # the best first
+    conditions: list[ConditionRow]
+    codecs: list[CodecRow]
+    scenes: list[SceneRow]
+    confusion: list[ConfusionRow]
+    curves: list[CurvePoint]
+    notes: list[str]
+    test_speakers: int
+
+    @property
+    def best(self) -> Finalist:
+        return self.finalists[0]
+
+    @property
+    def has_several_conditions(self) -> bool:
+        return sum(row.condition != POOLED for row in self.conditions) > 1
+
+    def headline(self) -> str:
+        """For a terminal."""
+        rates = [f"{row.condition} {100 * row.eer:.1f} %" for row in self.conditions if row.eer is not None]
+        best = f"the best model is {self.best.model} on the {self.best.features} features"
+        return f"{best}. Test EER: {', '.join(rates)}.\n{' '.join(self.notes)}"
+
+
+def row_of(condition: str, rows: Sequence[ConditionRow]) -> ConditionRow | None:
+    return next((row for row in rows if row.condition == condition), None)
