@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-import yaml
 from tqdm import tqdm
 
 from sascf.cli.printing import print_table, printable
@@ -15,6 +14,7 @@ from sascf.evaluation.metrics import BLOCK_METRICS
 from sascf.pipeline.config import load_config
 from sascf.settings import split_names
 from sascf.storage.ownership import claim_outputs, note_written
+from sascf.storage.yaml_files import read_yaml
 from sascf.study.conclusion import Study, StudyData
 from sascf.study.files import TABLE_STUDY_FILES
 from sascf.study.folds import shuffled_folds, training_folds
@@ -67,10 +67,9 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _read_config(path: Path | None) -> tuple[DetectionSettings, int]:
     """The study's settings, and the seed."""
-    try:
-        values = dict(yaml.safe_load(path.read_bytes()) or {}) if path else {}
-    except (yaml.YAMLError, TypeError, ValueError) as error:
-        raise SascfError(f"{path} is not a YAML file of keys and values. Correct it.") from error
+    values = (read_yaml(path) if path else None) or {}
+    if not isinstance(values, dict):
+        raise SascfError(f"{path} is not a YAML file of keys and values. Correct it.")
     config = load_config(values)
     return config.detection, config.seed
 

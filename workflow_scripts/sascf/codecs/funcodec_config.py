@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from sascf.engine.seanet import Seanet
 from sascf.errors import SascfError
+from sascf.storage.yaml_files import read_yaml
 
 _SIZES = (
     "dimension",
@@ -85,10 +84,7 @@ def _is_size(value: object, least: int = 1) -> bool:
 
 
 def read_design(path: Path) -> Design:
-    try:
-        values = yaml.safe_load(path.read_bytes())
-    except yaml.YAMLError as error:
-        raise SascfError(f"{path} is not plain YAML ({' '.join(str(error).split())}). Download it again.") from error
+    values = read_yaml(path)
     root = _Section(values if isinstance(values, Mapping) else {}, path)
     planar = root.choice("model", "encodec", "freq_codec", required=True) == "freq_codec"
     channels = root.choice("input_size", 3 if planar else 1)
