@@ -13,6 +13,7 @@ from benchmarks.common import ensure_standins, header, row, seconds
 from sascf.codecs.neural import NeuralCodec
 from sascf.codecs.peers import HAVE_PEERS, load_peer
 from sascf.codecs.registry import CODECS, load_codec
+from sascf.engine.backends.reference import ReferenceBackend
 from tests.signals import voice
 
 # The publishers' code: GFLOP per second of audio, and the share of the matrix-multiply rate that it reaches.
@@ -30,7 +31,7 @@ def matmul_gflops() -> float:
 def baseline_seconds(name: str, codec: NeuralCodec, clips: list[np.ndarray], weights: Path) -> float:
     """One clip at a time, as the publishers' scripts do, after a warm-up."""
     peer = load_peer(name, weights, codec.torch_device) if name in HAVE_PEERS else None
-    codec.fast, codec.precision = False, "float32"
+    codec = codec.on(ReferenceBackend(codec.torch_device))
 
     @torch.inference_mode()
     def run(audio: np.ndarray) -> object:

@@ -12,9 +12,11 @@ import torch
 
 from benchmarks.common import ensure_standins, header, row, seconds
 from sascf.audio.signal import resample
-from sascf.voices.base import RATE
+from sascf.engine.backends.reference import ReferenceBackend
+from sascf.voices.base import RATE, Request
 from sascf.voices.catalogue import ConversionSettings, locate_voice
-from sascf.voices.rvc.pipeline import CONTEXT_SAMPLES, RvcAnalyser, RvcConverter, pitch_bins
+from sascf.voices.rvc.analyser import CONTEXT_SAMPLES, RvcAnalyser
+from sascf.voices.rvc.converter import RvcConverter, pitch_bins
 from tests.signals import voice
 
 VOICES = ("rvc-v2-40k", "rvc-v2-48k", "rvc-v1-32k", "rvc-v2-40k-nof0")
@@ -26,8 +28,10 @@ def as_the_webui_does(analyser: RvcAnalyser, converter: RvcConverter, source: np
     analysis, networks, hop = analyser.analyse(source), converter.synthesizer, converter.sample_rate // 100
     features = torch.tensor(converter.features(analysis), device=converter.device)
     bins = torch.tensor(pitch_bins(analysis["padded_pitch_hz"][: len(features)]), device=converter.device)
-    latent = networks.flow(networks.prior(features, bins, False)[0], False)
-    audio = networks.decoder(latent, 0.1 * torch.randn(len(features) * hop, device=converter.device), False)
+    stock = ReferenceBackend(features.device)
+    (prior,) = networks.prior([features], [bins], stock)
+    sine = 0.1 * torch.randn(len(features) * hop, device=converter.device)
+    (audio,) = networks.decoder(networks.flow([prior.mean], stock), [sine], stock)
     padding = CONTEXT_SAMPLES * converter.sample_rate // RATE
     return resample(audio[padding:-padding].cpu().numpy(), converter.sample_rate, RATE)
 
@@ -44,9 +48,9 @@ def main() -> None:
         Path(folder, "RVC").mkdir()
         for target in (weights / "rmvpe/rmvpe.pt", weights / "rvc-pipeline/hubert_base"):
             Path(folder, "RVC", target.name).symlink_to(target)
-        analyser = RvcAnalyser(Path(folder), options.device)
+        analyser = RvcAnalyser.load(Path(folder), options.device)
     converters = [
-        RvcConverter(locate_voice(weights / name), ConversionSettings(), None, options.device) for name in VOICES
+        RvcConverter.load(locate_voice(weights / name), ConversionSettings(), None, options.device) for name in VOICES
     ]
     pairs, warm_up = list(permutations(range(len(VOICES)), 2)), analyser.analyse(voice(1, RATE))
     for converter in converters:
@@ -56,8 +60,12 @@ def main() -> None:
         sources = [voice(length, RATE, seed=seed) for seed, length in enumerate(lengths)]
 
         def shared(sources: list[np.ndarray] = sources) -> object:
-            analyses = [analyser.analyse(source) for source in sources]
-            return [converters[target].convert(analyses[source], None, 0) for source, target in pairs]
+            analyses = list(analyser.analyse_many(sources))
+            fakes = []
+            for voice_number, converter in enumerate(converters):
+                requests = [Request(analyses[source], None, 0) for source, target in pairs if target == voice_number]
+                fakes += converter.convert_many(requests)
+            return fakes
 
         audio_s = sum(lengths[source] for source, _ in pairs)
         ours = seconds(shared) / audio_s

@@ -10,7 +10,8 @@ import sascf
 from sascf.codecs import health
 from sascf.codecs.audiodec import WARM_UP_SAMPLES
 from sascf.codecs.registry import CODECS
-from sascf.engine import devices
+from sascf.engine.backends.choice import backend_for
+from sascf.engine.backends.reference import ReferenceBackend
 from tests.reference import standin
 from tests.signals import snr_db, voice
 
@@ -25,7 +26,7 @@ def case(request, standins, device):
 
 @pytest.fixture(autouse=True)
 def _no_gradients():
-    with torch.inference_mode(), devices.tensor_cores(False):
+    with torch.inference_mode():
         yield
 
 
@@ -41,12 +42,11 @@ def check_reference(name, codec, audio, prefix=""):
     latent, codes, output = expected_arrays(name, prefix)
     clip = torch.tensor(audio, device=codec.torch_device)
     warm_up = WARM_UP_SAMPLES // 300 if name == "C" else 0
-    precision, codec.precision = codec.precision, "float32"
+    codec = codec.on(backend_for(codec.torch_device))  # in float32
     ours = codec.encode([clip])
     assert snr_db(latent, ours[0][:, warm_up:].cpu()) >= 80
     assert np.array_equal(codec.quantize(ours)[0][:, warm_up:].cpu(), codes)
     assert snr_db(output, codec.roundtrip(clip[None])[0].cpu()) >= 80
-    codec.precision = precision
 
 
 def test_matches_the_publisher(case):
@@ -61,21 +61,18 @@ def test_matches_stock_operators(case, samples):
     """The longest clip spans several tiles in every layer that has more than one."""
     _, codec = case
     clip = torch.tensor(voice(4, 16000)[-max(samples, codec.least_samples) :], device=codec.torch_device)
-    chosen = codec.fast, codec.precision
-    codec.fast, codec.precision = False, "float32"
-    latent = codec.encode([clip])
-    quantized = [codec.quantizer.decode(codec.quantize(latent)[0])]
-    output = codec._run(codec.decoder, quantized)  # uncut, since one sample alone may lie at a zero crossing
-    codec.fast, codec.precision = chosen
+    stock = codec.on(ReferenceBackend(codec.torch_device))
+    latent = stock.encode([clip])
+    quantized = [stock.quantizer.decode(stock.quantize(latent)[0])]
+    output = stock.backend.run(stock.decoder, quantized)  # uncut, since one sample alone may lie at a zero crossing
     least_db = 80 if codec.precision == "float32" else 50
-    with devices.tensor_cores(codec.precision != "float32"):
-        assert snr_db(latent[0].cpu(), codec.encode([clip])[0].cpu()) >= least_db
-        assert snr_db(output[0].cpu(), codec._run(codec.decoder, quantized)[0].cpu()) >= least_db
+    assert snr_db(latent[0].cpu(), codec.encode([clip])[0].cpu()) >= least_db
+    assert snr_db(output[0].cpu(), codec.backend.run(codec.decoder, quantized)[0].cpu()) >= least_db
 
 
 def test_neighbours_change_only_rounding(case):
     _, codec = case
-    lengths = (0.3, 0.21, 0.4) if codec.fast else (0.3, 0.3, 0.3)  # a GPU batches equal lengths only
+    lengths = (0.3, 0.21, 0.4)
     clips = [torch.tensor(voice(s, 16000, seed=n), device=codec.torch_device) for n, s in enumerate(lengths)]
     least_db = 80 if codec.precision == "float32" else 50
     latents = codec.encode(clips)

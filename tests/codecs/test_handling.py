@@ -16,7 +16,6 @@ from sascf.audio import decoding
 from sascf.audio.signal import fit_length, resample
 from sascf.codecs import health
 from sascf.codecs.registry import CODECS
-from sascf.engine.devices import Batcher
 from sascf.pipeline import gpus
 from tests.builds import run_jobs, small_config
 from tests.signals import dbfs, lag_samples, noise, save, snr_db, voice
@@ -92,18 +91,6 @@ def test_lyra_on_its_real_weights(real_data):
     )
 
 
-def test_known_delays_are_removed(standins):
-    """Stand-ins make noise, so the network is replaced by the delay that the real one has."""
-    source = voice(0.7, 24000)
-    audiodec = sascf.load_codec("C", standins("C"), "cpu")
-    audiodec.transmit = lambda clips: [np.r_[np.zeros(205, np.float32), clip][: len(clip)] for clip in clips]
-    fake = audiodec.resynthesize(source, 24000)
-    assert abs(lag_samples(source, fake)) <= 48 and np.all(fake[-240:])
-    spectral = sascf.load_codec("F1", standins("F1"), "cpu")
-    for samples in (9700, 9760, 9808, 160_000):  # the model is a hop late where T // 160 is even
-        assert spectral.input_length(samples) // 160 % 2 and spectral.input_length(samples) // 160 * 160 >= samples
-
-
 def test_dac_returns_a_quiet_clip_at_its_own_level(standins):
     codec, heard = sascf.load_codec("B1", standins("B1"), "cpu"), []
     codec.transmit = lambda clips: heard.extend(clips) or [0.5 * clip for clip in clips]
@@ -141,38 +128,6 @@ def test_check_codecs_agrees_with_the_peers(standins, tmp_path, command):
     agreements = [int(words.split()[0]) for words in output.split("within ")[1:]]
     assert len(agreements) == 4 and min(agreements) >= 80
     assert status == 1 and output.count("FAILED") == 2 and "GL   passed" in output  # stand-ins are not healthy
-
-
-def test_batches_halve_until_they_fit():
-    lengths, sizes = [5] * 9 + [7, 5, 8], []
-
-    def run(indices):
-        if len(indices) > 2:
-            raise torch.OutOfMemoryError
-        sizes.append({lengths[index] for index in indices})
-        return [torch.tensor(index) for index in indices]
-
-    assert Batcher(torch.device("cpu"), 1).map(run, lengths) == list(range(12))
-    assert all(len(size) == 1 for size in sizes) and len(sizes) == 7
-
-
-def test_a_clip_that_never_fits_is_an_error():
-    def run(_):
-        raise torch.OutOfMemoryError
-
-    with pytest.raises(SascfError, match="does not fit"):
-        Batcher(torch.device("cpu"), 1).map(run, [4, 4])
-
-
-def test_the_gpus_way_of_working_on_a_cpu(standins):
-    codec, clips = (
-        sascf.load_codec("F2", standins("F2"), "cpu"),
-        [(voice(s, 16000, seed=n), 16000) for n, s in enumerate((0.3, 0.4, 0.3))],
-    )
-    expected = list(codec.resynthesize_many(clips))
-    codec.use_batches()
-    codec.precision = "float32"
-    assert all(snr_db(*pair) > 80 for pair in zip(expected, codec.resynthesize_many(clips), strict=True))
 
 
 def test_local_jobs_take_different_cards(tmp_path, monkeypatch):

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from sascf import SascfError
 from sascf.voices import catalogue
 from sascf.voices.catalogue import ConversionSettings, Member, find_voices, locate_voice
+from sascf.voices.rvc.converter import RvcConverter
 from sascf.voices.rvc.index import read_index
-from sascf.voices.rvc.pipeline import RvcConverter
 from tests.codecs.test_handling import Trap
 from tests.signals import save, voice
 
@@ -37,7 +37,7 @@ def model(standins, tmp_path):
 
 
 def load(path):
-    return RvcConverter(locate_voice(path), ConversionSettings(), None, "cpu")
+    return RvcConverter.load(locate_voice(path), ConversionSettings(), None, "cpu")
 
 
 @given(st.integers(1, 300), st.integers(1, 40))
@@ -79,7 +79,7 @@ def test_loose_in_a_folder_or_zipped(model, tmp_path):
     voices = find_voices(tmp_path)
     assert list(voices) == ["ann", "bob", "cat"] and not (tmp_path.parent / "deep").exists()
     frames = {"v1": np.ones((2, 256), np.float32), "padded_pitch_hz": np.full(4, 100)}
-    features = [RvcConverter(each, ConversionSettings(), None, "cpu").features(frames) for each in voices.values()]
+    features = [RvcConverter.load(each, ConversionSettings(), None, "cpu").features(frames) for each in voices.values()]
     assert not np.allclose(features[0], 1) and all(np.array_equal(features[0], each) for each in features)
 
 

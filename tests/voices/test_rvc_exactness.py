@@ -8,10 +8,15 @@ import pytest
 import torch
 from scipy import signal
 
+from sascf.engine.backends.choice import backend_for
+from sascf.engine.backends.reference import ReferenceBackend
 from sascf.engine.checkpoint import Weights
-from sascf.voices.base import high_pass
+from sascf.engine.devices import tensor_cores
+from sascf.voices.base import Request, high_pass
 from sascf.voices.catalogue import ConversionSettings, Member, VoiceFiles, locate_voice
-from sascf.voices.rvc import pipeline, pitch
+from sascf.voices.rvc import pitch
+from sascf.voices.rvc.analyser import RvcAnalyser
+from sascf.voices.rvc.converter import RvcConverter, excitation, pitch_bins
 from sascf.voices.rvc.recordings import convert_stream
 from tests.reference import standin
 from tests.signals import noise, snr_db, voice
@@ -25,14 +30,14 @@ def expected(case):
 
 def converter_of(standins, case, device, indexes=(), **settings):
     files = VoiceFiles(case, Member(standins(case) / case / "voice.pth"), indexes)
-    converter = pipeline.RvcConverter(files, ConversionSettings(**settings), None, device)
-    converter.precision = "float32"
+    converter = RvcConverter.load(files, ConversionSettings(**settings), None, device)
+    converter.backend = backend_for(torch.device(device))  # in float32
     return converter
 
 
 @pytest.fixture(scope="module")
 def analyser(rvc_weights, device):
-    return pipeline.RvcAnalyser(rvc_weights, device)
+    return RvcAnalyser.load(rvc_weights, device)
 
 
 @pytest.mark.parametrize("case", ["rvc-v1-32k", "rvc-v2-40k", "rvc-v2-40k-nof0", "rvc-v2-48k"])
@@ -40,28 +45,30 @@ def analyser(rvc_weights, device):
 def test_synthesizer(standins, device, case, stock):
     wanted, converter = expected(case), converter_of(standins, case, device)
     pitch_hz = wanted.get("pitchf", np.zeros(50, np.float32))
-    assert np.array_equal(pipeline.pitch_bins(pitch_hz), wanted.get("pitch", np.ones(50)))
+    assert np.array_equal(pitch_bins(pitch_hz), wanted.get("pitch", np.ones(50)))
     turns = np.r_[0, np.cumsum(pitch_hz.astype(float) / 100)][:-1]
     inputs = (
         wanted["features"].astype(np.float32),
-        pipeline.pitch_bins(pitch_hz),
-        pipeline._sine(pitch_hz, turns, converter.sample_rate, None),
+        pitch_bins(pitch_hz),
+        excitation(pitch_hz, turns, converter.sample_rate, None),
     )
     features, bins, sine = (torch.tensor(each, device=device) for each in inputs)
-    networks, fast = converter.synthesizer, converter.fast and not stock
-    with pipeline._inference():
-        mean, log_spread = networks.prior(features, bins, fast)
-        latent = networks.flow(mean, fast)
-        ours = {"prior_mean": mean, "prior_log_std": log_spread, "latent": latent}
-        ours["output"] = networks.decoder(latent, sine, fast)
+    networks = converter.synthesizer
+    backend = ReferenceBackend(torch.device(device)) if stock else converter.backend
+    with torch.inference_mode(), tensor_cores(False):
+        (prior,) = networks.prior([features], [bins], backend)
+        (latent,) = networks.flow([prior.mean], backend)
+        ours = {"prior_mean": prior.mean, "prior_log_std": prior.log_spread, "latent": latent}
+        (ours["output"],) = networks.decoder([latent], [sine], backend)
     for name, value in ours.items():
         np.testing.assert_allclose(value.cpu(), wanted[name], rtol=0, atol=2e-4, err_msg=name)
 
 
 def test_rmvpe(standins, device):
     wanted, mel = expected("rmvpe"), pitch.log_mel(standin.probe(16000))
-    with pipeline._inference():
-        salience = pitch.Rmvpe(Weights.read(standins("rmvpe") / "rmvpe/rmvpe.pt", torch.device(device))).salience(mel)
+    with torch.inference_mode(), tensor_cores(False):
+        tracker = pitch.Rmvpe(Weights.read(standins("rmvpe") / "rmvpe/rmvpe.pt", torch.device(device)))
+        (salience,) = tracker.salience([mel])
     np.testing.assert_allclose(mel.T, wanted["mel"], rtol=0, atol=1e-3)
     np.testing.assert_allclose(salience, wanted["salience"], rtol=0, atol=2e-5)
     np.testing.assert_allclose(pitch.pitch_of(salience), wanted["f0"], rtol=0, atol=0.05)
@@ -89,6 +96,28 @@ def test_noise_follows_the_seed(standins, analyser, device):
     first, again, other = (converter.convert(analysis, None, seed) for seed in (1, 1, 2))
     assert len(first) == round(0.31 * 16000)
     assert np.array_equal(first, again) and not np.allclose(first, other, atol=1e-4)
+
+
+def test_analysis_in_padded_batches_is_that_of_each_clip_alone(analyser, monkeypatch):
+    clips = [voice(seconds, 16000, seed=seed) for seed, seconds in enumerate((0.11, 0.9, 0.4))]
+    alone = [*map(analyser.analyse, clips), *map(analyser.analyse_target, clips)]
+    batch_sizes, salience = [], analyser._pitch.salience
+    monkeypatch.setattr(analyser._pitch, "salience", lambda mels: batch_sizes.append(len(mels)) or salience(mels))
+    monkeypatch.setattr(analyser, "batch_s", 60)  # as on a GPU
+    together = [*analyser.analyse_many(clips), *analyser.analyse_targets(clips)]
+    assert batch_sizes == [3, 3]
+    for one, other in zip(alone, together, strict=True):
+        assert one.keys() == other.keys()
+        for name in one:
+            np.testing.assert_allclose(other[name], one[name], rtol=1e-4, atol=1e-4, err_msg=name)
+
+
+def test_many_conversions_are_each_conversion_alone(standins, analyser, device, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    converter = converter_of(standins, "rvc-v1-32k", device)
+    requests = [Request(analyser.analyse(voice(seconds, 16000)), None, seed) for seed, seconds in enumerate((0.1, 0.3))]
+    for request, fake in zip(requests, converter.convert_many(requests), strict=True):
+        assert np.array_equal(fake, converter.convert(*request))
 
 
 def test_cuts_neither_drift_nor_click(standins, device):
@@ -133,7 +162,6 @@ def test_both_spellings_of_weight_norm(standins, tmp_path):
     }
     torch.save(content, tmp_path / "new.pth")
     converters = [
-        pipeline.RvcConverter(locate_voice(f), ConversionSettings(), None, "cpu")
-        for f in (original, tmp_path / "new.pth")
+        RvcConverter.load(locate_voice(f), ConversionSettings(), None, "cpu") for f in (original, tmp_path / "new.pth")
     ]
-    assert torch.equal(*(converter._probe("float32")[0] for converter in converters))
+    assert torch.equal(*(converter.probe(0.2)(converter.backend)[0] for converter in converters))

@@ -17,7 +17,8 @@ from sascf.settings import split_names
 if TYPE_CHECKING:
     from sascf.codecs.neural import NeuralCodec
 
-_LEAST_DB = {"float32": 80, "tf32": 50, "float16": 50}
+_LEAST_FLOAT32_DB = 80
+_LEAST_EQUAL_CODES = 0.9
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,16 +54,24 @@ def _compare(name: str, codec: NeuralCodec, weights: Path, sound: Audio) -> dict
     import torch
 
     from sascf.codecs.peers import load_peer
-    from sascf.engine.devices import snr_db, tensor_cores
+    from sascf.engine.devices import tensor_cores
+    from sascf.engine.precision import PROMISED_DB, snr_db
 
-    peer, clip = load_peer(name, weights, codec.torch_device), torch.tensor(sound, device=codec.torch_device)
+    peer = load_peer(name, weights, codec.torch_device)
+    clip = torch.tensor(sound, device=codec.torch_device)
     with torch.inference_mode(), tensor_cores(False):
-        latent, ours = peer.encode(clip), codec.encode([clip])
-        codes = peer.quantize(latent)
-        agreement = {"latent": snr_db(latent, ours[0])}
-        agreement["decoder"] = snr_db(peer.decode(codes)[: len(clip)], codec.decode([codes], [clip])[0])
-        equal = float((codes == codec.quantize(ours)[0]).float().mean())
-    findings = {
-        f"{part} within {db:.0f} dB of {peer.name}": db >= _LEAST_DB[codec.precision] for part, db in agreement.items()
+        their_latent = peer.encode(clip)
+        their_codes = peer.quantize(their_latent)
+        their_output = peer.decode(their_codes)[: len(clip)]
+        (latent,) = codec.encode([clip])
+        (codes,) = codec.quantize([latent])
+        (output,) = codec.decode([their_codes], [clip])
+    exact = codec.precision == "float32"
+    least_db = _LEAST_FLOAT32_DB if exact else PROMISED_DB
+    latent_db, output_db = snr_db(their_latent, latent), snr_db(their_output, output)
+    equal = float((their_codes == codes).float().mean())
+    return {
+        f"latent within {latent_db:.0f} dB of {peer.name}": latent_db >= least_db,
+        f"decoder within {output_db:.0f} dB of {peer.name}": output_db >= least_db,
+        f"{equal:.1%} equal codes": equal > _LEAST_EQUAL_CODES or not exact,
     }
-    return findings | {f"{equal:.1%} equal codes": equal > 0.9 or codec.precision != "float32"}

@@ -23,7 +23,7 @@ from sascf.voices.base import RATE, median_pitch_hz
 from sascf.voices.catalogue import ConversionSettings, locate_voice
 
 if TYPE_CHECKING:
-    from sascf.voices.rvc.pipeline import RvcAnalyser
+    from sascf.voices.rvc import RvcAnalyser
 
 _INPUT_PEAK, _OUTPUT_PEAK = 0.95, 0.99  # anything louder is scaled down to these
 _CHUNK_S, _REFERENCE_CHUNKS = 10, 12
@@ -51,11 +51,11 @@ def run(arguments: argparse.Namespace) -> int:
             f"--{str(fault['loc'][0]).replace('_', '-')}: {fault['msg'].removeprefix('Value error, ')}."
         ) from error
     voice, batch = locate_voice(arguments.voice), Batch(arguments.source, arguments.target)
-    from sascf.voices.rvc.pipeline import RvcAnalyser, RvcConverter
+    from sascf.voices.rvc import RvcAnalyser, RvcConverter
     from sascf.voices.rvc.recordings import convert_stream
 
-    converter = RvcConverter(voice, settings, None, arguments.device)
-    analyser = RvcAnalyser(arguments.weights, arguments.device)
+    converter = RvcConverter.load(voice, settings, None, arguments.device)
+    analyser = RvcAnalyser.load(arguments.weights, arguments.device)
     if arguments.target_speech:
         converter.target_median_hz = _median_pitch(arguments.target_speech, analyser)
     for source, target in batch.pairs:

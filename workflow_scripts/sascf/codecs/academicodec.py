@@ -7,12 +7,10 @@ from pathlib import Path
 from sascf.codecs.base import round_up
 from sascf.codecs.neural import NeuralCodec
 from sascf.engine import hifigan
-from sascf.engine.activations import TANH, leaky_relu
 from sascf.engine.checkpoint import Weights
-from sascf.engine.conv import load_conv, load_upsampler
-from sascf.engine.layers import Chain, Layer, Sum
+from sascf.engine.layers import TANH, Chain, Divide, Layer, LeakyRelu, Sum
+from sascf.engine.loaders import load_conv, load_group_norm, load_upsampler
 from sascf.engine.quantizer import Codebook, ResidualQuantizer
-from sascf.engine.whole_clip import GroupNorm
 
 _STAGES = ((2, 4), (4, 8), (5, 11), (8, 16))  # the encoder's strides and kernel sizes
 _HOP, _LATENT = 320, 512
@@ -22,16 +20,22 @@ class AcademiCodec(NeuralCodec):
     least_samples = _HOP
 
     def build(self, files: list[Path], **options: float) -> None:
-        weights = Weights.read(files[0], self.torch_device)
-        self.encoder, self.decoder = _encoder(weights.section("encoder")), _decoder(weights.section("generator"))
-        stages = [weights.section("quantizer") / name for name in ("quantizer_modules", "quantizer_modules2")]
-        tables = [
-            [(stage / half).tensor("embedding.weight", 1024, _LATENT // 2) for half in (0, 1)] for stage in stages
-        ]
-        self.quantizer = ResidualQuantizer([[Codebook.euclidean(table) for table in halves] for halves in tables])
+        weights = self.read(files[0])
+        self.encoder = _encoder(weights.section("encoder"))
+        self.decoder = _decoder(weights.section("generator"))
+        self.quantizer = _quantizer(weights.section("quantizer"))
 
     def input_length(self, samples: int) -> int:
         return round_up(samples, _HOP)  # the model drops a partial frame
+
+
+def _quantizer(weights: Weights) -> ResidualQuantizer:
+    """Two stages, each with a codebook for either half of the channels."""
+    stages = []
+    for name in ("quantizer_modules", "quantizer_modules2"):
+        tables = [(weights / name / half).tensor("embedding.weight", 1024, _LATENT // 2) for half in (0, 1)]
+        stages.append([Codebook.euclidean(table) for table in tables])
+    return ResidualQuantizer(stages)
 
 
 def _encoder(weights: Weights) -> Chain:
@@ -40,12 +44,18 @@ def _encoder(weights: Weights) -> Chain:
     for stage, (stride, size) in enumerate(_STAGES):
         layers += [hifigan.LEAKY, load_conv(weights / "ups" / stage, width, 2 * width, size, stride=stride)]
         width *= 2
-        running: list[Layer] = []  # the running sum is normalised after each block
-        for number, block_size in enumerate((11, 7, 3), 3 * stage):
-            total = Sum(*running, hifigan.load_block(weights / "resblocks" / number, width, block_size))
-            running = [Chain(total, GroupNorm(weights / "normalize" / number, width, width // 16, 1e-6))]
-        layers += [*running, hifigan.divide(3)]
-    return Chain(*layers, leaky_relu(0.01), load_conv(weights / "conv_post", width, _LATENT, 3))
+        layers.append(_normalised_blocks(weights, stage, width))
+    return Chain(*layers, LeakyRelu(0.01), load_conv(weights / "conv_post", width, _LATENT, 3))
+
+
+def _normalised_blocks(weights: Weights, stage: int, width: int) -> Chain:
+    """The mean of three blocks that read one input, except that the running sum is normalised after each."""
+    so_far: list[Layer] = []
+    for number, size in enumerate((11, 7, 3), start=3 * stage):
+        block = hifigan.load_block(weights / "resblocks" / number, width, size)
+        norm = load_group_norm(weights / "normalize" / number, width, groups=width // 16, epsilon=1e-6)
+        so_far = [Sum(Chain(*so_far), block) if so_far else block, norm]
+    return Chain(*so_far, Divide(3))
 
 
 def _decoder(weights: Weights) -> Chain:

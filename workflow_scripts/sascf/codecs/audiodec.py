@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 import torch.nn.functional as F
@@ -9,10 +10,9 @@ from torch import Tensor
 
 from sascf.codecs.neural import NeuralCodec
 from sascf.engine import hifigan
-from sascf.engine.activations import ELU, TANH, channel_affine, leaky_relu
 from sascf.engine.checkpoint import Weights
-from sascf.engine.conv import Conv, load_conv, load_upsampler
-from sascf.engine.layers import Chain, Layer, Sum, residual
+from sascf.engine.layers import ELU, TANH, Chain, ChannelAffine, Conv, Layer, LeakyRelu, Sum, residual
+from sascf.engine.loaders import load_conv, load_upsampler
 from sascf.engine.quantizer import Codebook, ResidualQuantizer
 
 # The publisher primes its streaming model with 28 frames of silence. Leading zeros do the same without state.
@@ -24,8 +24,9 @@ class AudioDec(NeuralCodec):
     delay_samples = 200  # published outputs lag by 180 to 230 samples
 
     def build(self, files: list[Path], **options: float) -> None:
-        autoencoder, vocoder = (Weights.read(f, self.torch_device).section("model").section("generator") for f in files)
-        self.encoder, self.decoder = _encoder(autoencoder), _vocoder(vocoder)
+        autoencoder, vocoder = (self.read(file).section("model").section("generator") for file in files)
+        self.encoder = _encoder(autoencoder)
+        self.decoder = _vocoder(vocoder)
         tables = [(autoencoder / "quantizer.codebook.layers" / i).tensor("embed", _LATENT, 1024) for i in range(8)]
         self.quantizer = ResidualQuantizer([[Codebook.euclidean(table.T)] for table in tables])
 
@@ -54,7 +55,7 @@ def _vocoder(weights: Weights) -> Chain:
     width = 512
     mean, scale = weights.tensor("mean", _LATENT), weights.tensor("scale", _LATENT)
     layers: list[Layer] = [
-        channel_affine(1 / scale, -mean / scale),
+        ChannelAffine(gain=1 / scale, offset=-mean / scale),
         load_conv(weights / "input_conv.conv", _LATENT, width, 7, causal=True),
     ]
     for index, stride in enumerate(reversed(_STRIDES)):
@@ -62,7 +63,7 @@ def _vocoder(weights: Weights) -> Chain:
         width //= 2
         branches = [_branch(weights / "blocks" / index, width, group) for group in range(_GROUPS)]
         layers += [hifigan.LEAKY, *upsampler, Sum(*branches)]
-    return Chain(*layers, leaky_relu(0.01), load_conv(weights / "output_conv.conv", width, 1, 7, causal=True), TANH)
+    return Chain(*layers, LeakyRelu(0.01), load_conv(weights / "output_conv.conv", width, 1, 7, causal=True), TANH)
 
 
 def _branch(weights: Weights, width: int, group: int) -> Chain:
@@ -71,7 +72,8 @@ def _branch(weights: Weights, width: int, group: int) -> Chain:
 
     def conv(name: str, dilation: int) -> Conv:
         grouped = load_conv(weights / name / "conv", width, _GROUPS * width, 11, dilation=dilation, causal=True)
-        return grouped.outputs(own)
+        bias = None if grouped.bias is None else grouped.bias[own]
+        return replace(grouped, weight=grouped.weight[own].clone(), bias=bias)
 
     merge = (weights / "conv_out").weight(width, _GROUPS * width, 1)
-    return Chain(hifigan.block(conv), Conv(merge[:, own].contiguous(), None))
+    return Chain(hifigan.block(conv), Conv(merge[:, own].contiguous(), bias=None))

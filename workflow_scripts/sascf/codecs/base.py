@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,15 +16,39 @@ from numpy.typing import ArrayLike
 
 from sascf.audio.signal import Audio, as_mono, check_rate, fit_length, resample, resampled_length
 from sascf.codecs.registry import Spec
-from sascf.concurrency import prefetch
+from sascf.concurrency import map_in_threads, padded_groups, prefetch
 from sascf.errors import SascfError
 
 if TYPE_CHECKING:
     from torch import Tensor
 
+Recording = tuple[Audio, int]  # mono samples, and their rate in Hz
+Source = Recording | Callable[[], Recording]  # a function is called in a worker thread, to read the recording
+
+
+@dataclass(frozen=True)
+class _Job:
+    """One source on its way through a codec."""
+
+    source: Audio
+    source_rate: int
+    output_rate: int
+    samples: int  # the source's length at the codec's rate
+    level: float  # what `measure_level` found
+    model_input: Audio
+
 
 class Codec(ABC):
-    """A subclass supplies `transmit`, and says how the model shifts and shortens its input."""
+    """Passes audio through a model, so that only the model tells the fake from its source.
+
+    A subclass supplies `transmit`, and says how the model shifts and shortens its input.
+
+    Attributes:
+        sample_rate: The model's own rate, in Hz.
+        device: `cpu` or `cuda`.
+        precision: The widest arithmetic that the latest `resynthesize` or `resynthesize_many` has needed so far. On a
+            GPU it can widen while clips go through, so read it after the last one.
+    """
 
     delay_samples = 0
     group_s = 0.0  # how much audio `transmit` would like at once
@@ -39,16 +67,39 @@ class Codec(ABC):
         """The input length at which the model returns at least `samples`."""
         return samples
 
-    def condition(self, clip: Audio) -> Audio:
+    def measure_level(self, clip: Audio) -> float:
+        """For a model that wants its input at one level: what `condition` and `restore` need to know of the clip."""
+        return 0.0
+
+    def condition(self, clip: Audio, level: float) -> Audio:
         """The model's input for this clip."""
         return clip
 
-    def restore(self, fake: Audio, clip: Audio) -> Audio:
+    def restore(self, fake: Audio, level: float) -> Audio:
         """Undo `condition`."""
         return fake
 
+    def reset_precision(self) -> None:  # noqa: B027
+        """Forget that earlier clips needed a wider precision."""
+
     def roundtrip(self, batch: Tensor) -> Tensor:
-        """The bare model on `[clips, samples]` at `sample_rate`: no delay removal, tail padding or loudness step."""
+        """Run the bare model, with no resampling, delay removal, tail padding or loudness step.
+
+        Args:
+            batch: `[clips, samples]` at `sample_rate`, with full scale at 1, on any device.
+
+        Returns:
+            `[clips, samples]` in float32, on the same device. A model that works in frames may return a few samples
+            more or fewer than it was given.
+
+        Raises:
+            SascfError: If the batch is empty, has another shape, is not finite, or is too long or short for the model.
+
+        >>> import sascf, torch
+        >>> codec = sascf.load_codec("GL")
+        >>> codec.roundtrip(0.1 * torch.randn(2, codec.sample_rate)).shape
+        torch.Size([2, 16000])
+        """
         import torch
 
         if not isinstance(batch, torch.Tensor) or batch.ndim != 2 or not batch.numel():
@@ -58,39 +109,75 @@ class Codec(ABC):
         return torch.from_numpy(np.stack(self.transmit(clips))).to(batch.device)
 
     def resynthesize(self, audio: ArrayLike, rate: int) -> Audio:
-        """The audio through the codec: mono, at the same rate and length, and lined up with it."""
-        return next(self.resynthesize_many([(as_mono(audio), check_rate(rate))]))
+        """Pass one clip through the codec, as the factory does.
 
-    def resynthesize_many(
-        self, sources: Iterable[tuple[Audio, int]], output_rate: int | None = None
-    ) -> Iterator[Audio]:
-        """`resynthesize` for a stream of (audio, rate), in order. The next sources are read while the model runs."""
-        groups = prefetch(self._prepared_groups(sources, output_rate))
-        results = ((group, self.transmit([model_input for model_input, *_ in group])) for group in groups)
-        for group, outputs in prefetch(results) if self.device == "cuda" else results:  # nor does a GPU wait for output
-            for output, (_, clip, rate, samples) in zip(outputs, group, strict=True):
-                if not np.isfinite(output).all():
-                    raise SascfError(f"{self.spec.name} returned NaN or infinity. Check its weights.")
-                fake = self.restore(output[self.delay_samples :][: len(clip)], clip)
-                yield resample(fake, self.sample_rate, rate)[:samples]
+        Args:
+            audio: `[samples]` or `[samples, channels]`. Floats have full scale at 1, and signed integers are PCM.
+            rate: The audio's sample rate in Hz. It need not be the codec's.
 
-    def _prepared_groups(
-        self, sources: Iterable[tuple[Audio, int]], output_rate: int | None
-    ) -> Iterator[list[tuple[Audio, Audio, int, int]]]:
-        group: list[tuple[Audio, Audio, int, int]] = []
-        longest = 0
-        for audio, rate in sources:
-            self._check_length(len(audio), rate)
-            clip = resample(audio, rate, self.sample_rate)
-            longest = max(longest, len(clip))
-            if group and (len(group) + 1) * longest > self.group_s * self.sample_rate:  # batches pad to the longest
-                yield group
-                group, longest = [], len(clip)
-            model_input = fit_length(self.condition(clip), self.input_length(len(clip) + self.delay_samples))
-            new_rate = output_rate or rate
-            group.append((model_input, clip, new_rate, resampled_length(len(audio), rate, new_rate)))
-        if group:
-            yield group
+        Returns:
+            The fake: mono float32 `[samples]`, with the source's rate and length, and lined up with it within 2 ms.
+
+        Raises:
+            SascfError: If the audio is empty, not finite, or longer than `spec.longest_s` seconds.
+
+        >>> import numpy as np, sascf
+        >>> tone = 0.1 * np.sin(2 * np.pi * 220 * np.arange(22050) / 44100)
+        >>> fake = sascf.load_codec("GL").resynthesize(tone, 44100)
+        >>> fake.shape, fake.dtype
+        ((22050,), dtype('float32'))
+        """
+        self.reset_precision()
+        job = self._prepare((as_mono(audio), check_rate(rate)), output_rate=None)
+        (output,) = self.transmit([job.model_input])
+        return self._finish((job, output))
+
+    def resynthesize_many(self, sources: Iterable[Source], output_rate: int | None = None) -> Iterator[Audio]:
+        """`resynthesize` for a stream of sources, in order, at `output_rate` or else at each source's own rate.
+
+        While the model runs, the job's other threads prepare the next sources and finish the last fakes. A source that
+        is a function is read in those threads too.
+        """
+        self.reset_precision()
+        jobs = map_in_threads(partial(self._prepare, output_rate=output_rate), sources)
+        groups = padded_groups(jobs, lambda job: job.samples, limit=self.group_s * self.sample_rate)
+        transmitted: Iterator[list[tuple[_Job, Audio]]] = map(self._transmit_group, prefetch(groups))
+        if self.device == "cuda":  # nor does a GPU wait for the caller to store its output
+            transmitted = prefetch(transmitted, self._gpu_thread)
+        yield from map_in_threads(self._finish, chain.from_iterable(transmitted))
+
+    @cached_property
+    def _gpu_thread(self) -> ThreadPoolExecutor:
+        """One for the codec's life: cuDNN keeps its plans per thread, and does not free them when a thread ends."""
+        return ThreadPoolExecutor(1)
+
+    def _prepare(self, source: Source, output_rate: int | None) -> _Job:
+        audio, rate = source() if callable(source) else source
+        self._check_length(len(audio), rate)
+        clip = resample(audio, rate, self.sample_rate)
+        level = self.measure_level(clip)
+        input_length = self.input_length(len(clip) + self.delay_samples)
+        return _Job(
+            source=audio,
+            source_rate=rate,
+            output_rate=output_rate or rate,
+            samples=len(clip),
+            level=level,
+            model_input=fit_length(self.condition(clip, level), input_length),
+        )
+
+    def _transmit_group(self, jobs: list[_Job]) -> list[tuple[_Job, Audio]]:
+        outputs = self.transmit([job.model_input for job in jobs])
+        return list(zip(jobs, outputs, strict=True))
+
+    def _finish(self, transmitted: tuple[_Job, Audio]) -> Audio:
+        """The fake for a job, from the model's output. Every fake meets its source here."""
+        job, output = transmitted
+        if not np.isfinite(output).all():
+            raise SascfError(f"{self.spec.name} returned NaN or infinity. Check its weights.")
+        aligned = output[self.delay_samples :][: job.samples]
+        fake = resample(self.restore(aligned, job.level), self.sample_rate, job.output_rate)
+        return fake[: resampled_length(len(job.source), job.source_rate, job.output_rate)]
 
     def _check_length(self, samples: int, rate: int) -> None:
         if not samples:
@@ -103,4 +190,5 @@ class Codec(ABC):
 
 
 def round_up(samples: int, step: int) -> int:
-    return -(-samples // step) * step
+    """The least multiple of `step` that holds `samples`."""
+    return samples + -samples % step

@@ -12,10 +12,9 @@ from torch import Tensor
 from sascf.audio.signal import Audio, amplitude, fit_length, peak
 from sascf.codecs.base import round_up
 from sascf.codecs.neural import NeuralCodec
-from sascf.engine.activations import TANH, snake
 from sascf.engine.checkpoint import Weights
-from sascf.engine.conv import load_conv, load_upsampler
-from sascf.engine.layers import Chain, Layer, residual
+from sascf.engine.layers import TANH, Chain, Layer, Snake, residual
+from sascf.engine.loaders import load_conv, load_upsampler
 from sascf.engine.quantizer import Codebook, ResidualQuantizer
 from sascf.errors import SascfError
 
@@ -27,7 +26,7 @@ _TRAINING_LUFS, _FLOOR_LUFS = -16.0, -70.0
 
 class Dac(NeuralCodec):
     def build(self, files: list[Path], **options: float) -> None:
-        checkpoint = Weights.read(files[0], self.torch_device)
+        checkpoint = self.read(files[0])
         # B2's tensors would load as B1's, so only the metadata tells them apart.
         rate = checkpoint.section("metadata").section("kwargs").tensors.get("sample_rate", self.sample_rate)
         if rate != self.sample_rate:
@@ -50,12 +49,15 @@ class Dac(NeuralCodec):
     def analyse(self, clip: Tensor) -> Tensor:
         return F.pad(clip, (0, round_up(len(clip), self._hop) - len(clip)))[None]
 
-    def condition(self, clip: Audio) -> Audio:
-        loud = clip * amplitude(_TRAINING_LUFS - loudness_lufs(clip, self.sample_rate))
+    def measure_level(self, clip: Audio) -> float:
+        return loudness_lufs(clip, self.sample_rate)
+
+    def condition(self, clip: Audio, level: float) -> Audio:
+        loud = clip * amplitude(_TRAINING_LUFS - level)
         return loud / max(peak(loud), 1)
 
-    def restore(self, fake: Audio, clip: Audio) -> Audio:
-        return fake * amplitude(loudness_lufs(clip, self.sample_rate) - loudness_lufs(fake, self.sample_rate))
+    def restore(self, fake: Audio, level: float) -> Audio:
+        return fake * amplitude(level - loudness_lufs(fake, self.sample_rate))
 
 
 def loudness_lufs(audio: Audio, rate: int) -> float:
@@ -65,20 +67,21 @@ def loudness_lufs(audio: Audio, rate: int) -> float:
 
 
 def _snake(weights: Weights, width: int) -> Layer:
-    return snake(weights.tensor("alpha", 1, width, 1).flatten())
+    return Snake(weights.tensor("alpha", 1, width, 1).flatten())
 
 
 def _units(weights: Weights, first: int, width: int) -> list[Layer]:
     units: list[Layer] = []
     for index, dilation in enumerate((1, 3, 9), first):
         own = weights / index / "block"
-        wide, narrow = load_conv(own / 1, width, width, 7, dilation=dilation), load_conv(own / 3, width, width, 1)
+        wide = load_conv(own / 1, width, width, 7, dilation=dilation)
+        narrow = load_conv(own / 3, width, width, 1)
         units.append(residual(_snake(own / 0, width), wide, _snake(own / 2, width), narrow))
     return units
 
 
 def _encoder(weights: Weights, strides: tuple[int, ...]) -> Chain:
-    width = _LATENT >> len(strides)
+    width = _LATENT // 2 ** len(strides)
     layers: list[Layer] = [load_conv(weights / 0, 1, width, 7)]
     for index, stride in enumerate(strides, 1):
         own = weights / index / "block"
@@ -100,5 +103,6 @@ def _decoder(weights: Weights, strides: tuple[int, ...]) -> Chain:
 
 
 def _codebook(weights: Weights) -> Codebook:
-    project, restore = load_conv(weights / "in_proj", _LATENT, 8, 1), load_conv(weights / "out_proj", 8, _LATENT, 1)
+    project = load_conv(weights / "in_proj", _LATENT, 8, 1)
+    restore = load_conv(weights / "out_proj", 8, _LATENT, 1)
     return Codebook.cosine(project, weights.tensor("codebook.weight", 1024, 8), restore)

@@ -7,7 +7,6 @@ from pathlib import Path
 from torch import Tensor
 
 from sascf.codecs.neural import NeuralCodec
-from sascf.engine.checkpoint import Weights
 from sascf.engine.quantizer import Codebook, ResidualQuantizer
 from sascf.engine.seanet import Seanet
 
@@ -19,7 +18,7 @@ class Encodec(NeuralCodec):
         self._assemble(files[0], Seanet(causal=True), round(options["kbps"] / _KBPS_PER_CODEBOOK))
 
     def _assemble(self, file: Path, seanet: Seanet, codebooks: int) -> None:
-        weights = Weights.read(file, self.torch_device)
+        weights = self.read(file)
         self.encoder = seanet.encoder(weights / "encoder.model")
         self.decoder = seanet.decoder(weights / "decoder.model")
         stages = weights / "quantizer.vq.layers"

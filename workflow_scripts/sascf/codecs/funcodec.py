@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from sascf.codecs.base import round_up
-from sascf.codecs.funcodec_config import read_design
+from sascf.codecs.funcodec_config import Design, read_design
 from sascf.codecs.neural import NeuralCodec
 from sascf.engine.checkpoint import Weights
 from sascf.engine.quantizer import Codebook, ResidualQuantizer
@@ -21,19 +21,14 @@ _FFT_SIZE, _HOP = 512, 160
 class FunCodec(NeuralCodec):
     def build(self, files: list[Path], **options: float) -> None:
         design = read_design(files[0])
-        weights = Weights.read(files[1], self.torch_device)
+        weights = self.read(files[1])
         self.encoder = design.encoder.encoder(weights / "encoder.model")
         self.decoder = design.decoder.decoder(weights / "decoder.model")
-        stored, shape = weights / "quantizer.rq.model", (design.codebook_size, design.encoder.dimension)
-        if "layers.0._codebook.embed" in stored:
-            tables = [
-                (stored / "layers" / index).tensor("_codebook.embed", *shape) for index in range(design.codebooks)
-            ]
-        else:
-            tables = list(stored.tensor("embed", design.codebooks, *shape))
+        tables = _codebook_tables(weights / "quantizer.rq.model", design)
         self.quantizer = ResidualQuantizer([[Codebook.euclidean(table)] for table in tables])
-        self._normalised, self._spectral = design.normalised, design.encoder.planar
-        self._frames_per_step = math.prod(time for _, time in design.encoder.ratios)
+        self._normalised = design.normalised
+        self._spectral = design.encoder.planar
+        self._frames_per_step = math.prod(ratio.time for ratio in design.encoder.ratios)
         self._window = torch.hann_window(_FFT_SIZE, device=self.torch_device)
         self.least_samples = _FFT_SIZE // 2 + 1 if self._spectral else 1
 
@@ -63,3 +58,11 @@ class FunCodec(NeuralCodec):
 
     def _scale(self, clip: Tensor) -> Tensor | float:
         return clip.square().mean().sqrt() + 1e-8 if self._normalised else 1.0
+
+
+def _codebook_tables(weights: Weights, design: Design) -> list[Tensor]:
+    """A checkpoint holds them either one by one or stacked."""
+    shape = (design.codebook_size, design.encoder.dimension)
+    if "layers.0._codebook.embed" in weights:
+        return [(weights / "layers" / index).tensor("_codebook.embed", *shape) for index in range(design.codebooks)]
+    return list(weights.tensor("embed", design.codebooks, *shape))

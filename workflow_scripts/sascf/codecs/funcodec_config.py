@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sascf.engine.seanet import Seanet
+from sascf.engine.seanet import Ratio, Seanet
 from sascf.errors import SascfError
 from sascf.storage.yaml_files import read_yaml
 
@@ -91,8 +91,9 @@ def read_design(path: Path) -> Design:
     root.choice("sampling_rate", 16000)
     root.choice("frontend", None)
     root.choice("quantizer", "costume_quantizer")
+    suffix = "_2d" if planar else ""
     for part in ("encoder", "decoder"):
-        root.choice(part, f"encodec_seanet_{part}{'_2d' * planar}")
+        root.choice(part, f"encodec_seanet_{part}{suffix}")
 
     model = root.section("model_conf")
     model.choice("target_sample_hz", 16000)
@@ -109,14 +110,21 @@ def read_design(path: Path) -> Design:
     else:
         model.choice("codec_domain", None, "time", ["time", "time"])
 
-    encoder, decoder = (_seanet(root.section(f"{part}_conf"), channels, planar) for part in ("encoder", "decoder"))
+    encoder = _seanet(root.section("encoder_conf"), channels, planar)
+    decoder = _seanet(root.section("decoder_conf"), channels, planar)
     if decoder.ratios != encoder.ratios:
         raise root.section("decoder_conf").refusal("ratios")
     quantizer = root.section("quantizer_conf")
     quantizer.choice("codec_dim", None)
     quantizer.choice("codec_range", None)
     quantizer.choice("q0_ds_ratio", 1)
-    return Design(encoder, decoder, quantizer.size("num_quantizers"), quantizer.size("codebook_size"), normalised)
+    return Design(
+        encoder=encoder,
+        decoder=decoder,
+        codebooks=quantizer.size("num_quantizers"),
+        codebook_size=quantizer.size("codebook_size"),
+        normalised=normalised,
+    )
 
 
 def _seanet(conf: _Section, channels: int, planar: bool) -> Seanet:
@@ -129,19 +137,29 @@ def _seanet(conf: _Section, channels: int, planar: bool) -> Seanet:
     sequence_model = conf.values.get("seq_model", "lstm")
     if sequence_model == "transformer":
         raise conf.refusal("seq_model")
-    ratios = conf.values.get("ratios", _PLANAR_RATIOS if planar else [8, 5, 4, 2])
-    pairs = [ratio if planar else [1, ratio] for ratio in ratios] if isinstance(ratios, list) else []
-    if not pairs or not all(isinstance(pair, list) and len(pair) == 2 and all(map(_is_size, pair)) for pair in pairs):
-        raise conf.refusal("ratios")
-    if planar and [bins for bins, _ in pairs] != [4, 4, 4, 4]:
-        raise conf.refusal("ratios")
     sizes: dict[str, Any] = {key: conf.size(key) for key in _SIZES if key in conf.values}
     sizes |= {key: conf.size(key, -1, least=-1) for key in _GROUP_RATIOS}
     return Seanet(
-        ratios=tuple((bins, time) for bins, time in pairs),
+        ratios=_ratios(conf, planar),
         channels=channels,
         lstm_layers=conf.size("seq_layer_num", 2) if sequence_model == "lstm" else 0,
         group_norm=conf.choice("norm", "weight_norm", "time_group_norm") == "time_group_norm",
         planar=planar,
         **sizes,
     )
+
+
+def _ratios(conf: _Section, planar: bool) -> tuple[Ratio, ...]:
+    """A planar model lists [frequency, time] pairs, and any other lists the ratios in time."""
+    listed = conf.values.get("ratios", _PLANAR_RATIOS if planar else [8, 5, 4, 2])
+    if not isinstance(listed, list) or not listed:
+        raise conf.refusal("ratios")
+    ratios = []
+    for item in listed:
+        pair = item if planar else [1, item]
+        if not isinstance(pair, list) or len(pair) != 2 or not all(map(_is_size, pair)):
+            raise conf.refusal("ratios")
+        ratios.append(Ratio(*pair))
+    if planar and [ratio.bins for ratio in ratios] != [4, 4, 4, 4]:  # only these bring 257 bins down to one
+        raise conf.refusal("ratios")
+    return tuple(ratios)

@@ -1,9 +1,12 @@
-"""What the codecs on the engine share: encoder, quantiser and decoder, on a CPU or a GPU."""
+"""What the codecs on the engine share: an encoder, a quantiser and a decoder, run by any backend."""
 
 from __future__ import annotations
 
+import copy
 from abc import abstractmethod
+from collections.abc import Callable
 from pathlib import Path
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -11,13 +14,15 @@ from torch import Tensor
 from sascf.audio.signal import Audio
 from sascf.codecs.base import Codec
 from sascf.codecs.registry import Spec
-from sascf.engine import devices
+from sascf.engine.backends.base import Backend
+from sascf.engine.backends.choice import backend_for
+from sascf.engine.backends.reference import ReferenceBackend
+from sascf.engine.checkpoint import Weights
+from sascf.engine.devices import choose_device
 from sascf.engine.layers import Layer
+from sascf.engine.precision import PROBE_LEVELS_DBFS, calibrated, speech_like
 from sascf.engine.quantizer import ResidualQuantizer
 from sascf.errors import SascfError
-
-_CPU_GROUP_S, _GPU_GROUP_S = 160, 1280
-_GPU_BYTES_PER_SAMPLE = 4096  # a first guess, which out-of-memory errors correct
 
 
 class NeuralCodec(Codec):
@@ -28,20 +33,27 @@ class NeuralCodec(Codec):
     decoder: Layer
     least_samples = 1
 
-    def __init__(self, spec: Spec, files: list[Path], device: str, **options: float) -> None:
+    def __init__(
+        self,
+        spec: Spec,
+        files: list[Path],
+        device: str,
+        read_weights: Callable[[Path, torch.device], Weights] = Weights.read,
+        **options: float,
+    ) -> None:
         super().__init__(spec, files, device)
-        self.torch_device = devices.choose_device(device)
+        self.torch_device = choose_device(device)
         self.device = self.torch_device.type
+        self._read_weights = read_weights
         self.build(files, **options)
-        self.fast = self.device == "cpu"  # false selects PyTorch's stock operators
-        self.group_s = _CPU_GROUP_S
-        self._batcher: devices.Batcher | None = None
-        if self.device == "cuda":
-            self.use_batches()
+        self.use(backend_for(self.torch_device))
 
     @abstractmethod
     def build(self, files: list[Path], **options: float) -> None:
-        """Set `encoder`, `quantizer` and `decoder`, on `torch_device`."""
+        """Set `encoder`, `quantizer` and `decoder`, from what `read` returns for the files."""
+
+    def read(self, file: Path) -> Weights:
+        return self._read_weights(file, self.torch_device)
 
     def analyse(self, clip: Tensor) -> Tensor:
         """The encoder's input for a waveform."""
@@ -51,48 +63,66 @@ class NeuralCodec(Codec):
         """The waveform for the decoder's output."""
         return decoded[0, : len(clip)]
 
+    def use(self, backend: Backend, *, probe_s: float = 1.0) -> None:
+        """Run on this backend from now on, at its fastest precision that is close enough for these weights."""
+        if len(backend.precisions) > 1:
+            backend = calibrated(backend, self.probe(probe_s))
+        self._adopt(backend)
+
+    def on(self, backend: Backend) -> Self:
+        """A twin that shares these weights and runs on another backend, at the precision which that has now."""
+        twin = copy.copy(self)
+        twin._adopt(backend)
+        return twin
+
+    def _adopt(self, backend: Backend) -> None:
+        self.backend = backend
+        self.group_s = backend.group_s
+        self.reset_precision()
+
+    def reset_precision(self) -> None:
+        self.backend.widest_used = self.precision = self.backend.precision
+
+    @torch.inference_mode()
+    def probe(self, seconds: float) -> Callable[[Backend], list[Tensor]]:
+        """A function that returns a backend's latents and waveforms for loud and quiet speech-like audio.
+
+        A near-tied code may flip with any rounding, so every backend's decoder is given the same codes.
+        """
+        exact = self.on(ReferenceBackend(self.torch_device))
+        sounds = [speech_like(seconds, self.sample_rate, level_dbfs=level) for level in PROBE_LEVELS_DBFS]
+        clips = exact.backend.upload(sounds)
+        codes = exact.quantize(exact.encode(clips))
+
+        def outputs(backend: Backend) -> list[Tensor]:
+            twin = self.on(backend)
+            return [*twin.encode(clips), *twin.decode(codes, clips)]
+
+        return outputs
+
     def encode(self, clips: list[Tensor]) -> list[Tensor]:
-        return self._run(self.encoder, [self.analyse(clip) for clip in clips])
+        return self.backend.run(self.encoder, [self.analyse(clip) for clip in clips])
 
     def quantize(self, latents: list[Tensor]) -> list[Tensor]:
-        codes = self.quantizer.encode(torch.cat([latent.T for latent in latents]).T, fast=self.fast)
+        frames = torch.cat([latent.T for latent in latents])
+        codes = self.quantizer.encode(frames.T, self.backend)
         return list(codes.split([latent.shape[1] for latent in latents], dim=1))
 
     def decode(self, codes: list[Tensor], clips: list[Tensor]) -> list[Tensor]:
-        decoded = self._run(self.decoder, [self.quantizer.decode(each) for each in codes])
+        quantized = self.quantizer.decode(torch.cat(codes, dim=1))
+        decoded = self.backend.run(self.decoder, quantized.split([each.shape[1] for each in codes], dim=1))
         return [self.synthesise(output, clip) for output, clip in zip(decoded, clips, strict=True)]
 
     def transmit(self, clips: list[Audio]) -> list[Audio]:
-        if min(map(len, clips)) < self.least_samples:
+        lengths = [len(clip) for clip in clips]
+        if min(lengths) < self.least_samples:
             raise SascfError(f"{self.spec.name} needs {self.least_samples} samples or more. resynthesize pads for you.")
 
-        def run(indices: list[int]) -> list[Tensor]:
-            batch = [torch.tensor(clips[index], device=self.torch_device) for index in indices]
-            return self.decode(self.quantize(self.encode(batch)), batch)
+        def transmit_batch(indices: list[int]) -> list[Audio]:
+            batch = self.backend.upload([clips[index] for index in indices])
+            codes = self.quantize(self.encode(batch))
+            return self.backend.download(self.decode(codes, batch))
 
-        if self._batcher is None:
-            with torch.inference_mode():
-                return [output.numpy() for output in run(list(range(len(clips))))]
-        with devices.tensor_cores(self.precision != "float32"):
-            return [output.numpy() for output in self._batcher.map(run, [len(clip) for clip in clips])]
-
-    def use_batches(self) -> None:
-        """Work as on a GPU: stock operators, batches, and the fastest precision that is close enough."""
-        self.fast, self.group_s = False, _GPU_GROUP_S
-        self._batcher = devices.Batcher(self.torch_device, _GPU_BYTES_PER_SAMPLE)
-        noise = torch.randn(self.sample_rate, generator=torch.Generator().manual_seed(0)).to(self.torch_device)
-        clips = [0.1 * noise, 0.001 * noise]
-        codes = self.quantize(self.encode(clips))
-
-        def probe(precision: str) -> list[Tensor]:
-            self.precision = precision
-            return [*self.encode(clips), *self.decode(codes, clips)]
-
-        self.precision = devices.fastest_precision(probe)
-
-    def _run(self, network: Layer, inputs: list[Tensor]) -> list[Tensor]:
-        with devices.half_precision(self.torch_device, self.precision):
-            outputs = [output.float() for output in network.run(inputs, fast=self.fast)]
-        if self.precision == "float16" and not torch.stack(outputs).isfinite().all():  # louder than the probe
-            return network.run(inputs, fast=self.fast)
+        outputs = self.backend.batcher.map(transmit_batch, lengths)
+        self.precision = self.backend.widest_used
         return outputs

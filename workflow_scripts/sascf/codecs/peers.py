@@ -21,6 +21,12 @@ from sascf.errors import SascfError
 
 HAVE_PEERS = ("E", "B1", "B2", "B3")
 
+# transformers' names for DAC's layers, by the publisher's numbers.
+_OUTER_LAYERS = {0: "conv1", 5: "snake1", 6: "conv2"}
+_UNITS = ("res_unit1", "res_unit2", "res_unit3")
+_STAGE_LAYERS = {"encoder": (*_UNITS, "snake1", "conv1"), "decoder": ("snake1", "conv_t1", *_UNITS)}
+_UNIT_LAYERS = ("snake1", "conv1", "snake2", "conv2")
+
 
 class Peer(NamedTuple):
     name: str
@@ -33,11 +39,9 @@ def load_peer(codec: str, weights: Path, device: torch.device) -> Peer:
     file = weights / codec / CODECS[codec].files[0].name
     content = dict(read_checkpoint(file, str(file)))
     with warnings.catch_warnings(action="ignore"):
-        return (
-            _encodec(content, device)
-            if codec == "E"
-            else _dac(content["state_dict"], CODECS[codec].sample_rate, device)
-        )
+        if codec == "E":
+            return _encodec(content, device)
+        return _dac(content["state_dict"], CODECS[codec].sample_rate, device)
 
 
 def _encodec(state: dict[str, Tensor], device: torch.device) -> Peer:
@@ -65,11 +69,7 @@ def _dac(state: dict[str, Tensor], rate: int, device: torch.device) -> Peer:
 
     strides, codebooks = MODELS[rate]
     model = DacModel(DacConfig(downsampling_ratios=list(strides), n_codebooks=codebooks, sampling_rate=rate))
-    plain = {name: value for name, value in state.items() if not name.endswith(("_g", "_v"))}
-    plain |= {
-        name[:-2]: torch._weight_norm(v, state[f"{name[:-1]}g"]) for name, v in state.items() if name.endswith("_v")
-    }
-    model.load_state_dict({_transformers_name(name): value for name, value in plain.items()})
+    model.load_state_dict({_transformers_name(name): value for name, value in _without_weight_norm(state).items()})
     model.to(device).eval()
     hop = model.config.hop_length
     return Peer(
@@ -80,13 +80,26 @@ def _dac(state: dict[str, Tensor], rate: int, device: torch.device) -> Peer:
     )
 
 
+def _without_weight_norm(state: dict[str, Tensor]) -> dict[str, Tensor]:
+    plain = {}
+    for name, value in state.items():
+        if name.endswith("_v"):
+            stem = name.removesuffix("_v")
+            plain[stem] = torch._weight_norm(value, state[f"{stem}_g"])
+        elif not name.endswith("_g"):
+            plain[name] = value
+    return plain
+
+
 def _transformers_name(name: str) -> str:
-    if name.startswith("quantizer"):
+    """The publisher numbers its layers, as in `encoder.block.1.block.0.block.3.bias`, and transformers names them."""
+    side, *_, leaf = name.split(".")
+    if side == "quantizer":
         return name
-    side, (stage, *deeper), leaf = name.partition(".")[0], map(int, re.findall(r"\d+", name)), name.rpartition(".")[2]
+    stage, *deeper = map(int, re.findall(r"\d+", name))
     if not deeper:
-        return f"{side}.{ {0: 'conv1', 5: 'snake1', 6: 'conv2'}[stage] }.{leaf}"
-    units = ("res_unit1", "res_unit2", "res_unit3")
-    parts = [((*units, "snake1", "conv1") if side == "encoder" else ("snake1", "conv_t1", *units))[deeper[0]]]
-    parts += [("snake1", "conv1", "snake2", "conv2")[index] for index in deeper[1:]]
-    return ".".join([side, "block", str(stage - 1), *parts, leaf])
+        return f"{side}.{_OUTER_LAYERS[stage]}.{leaf}"
+    parts = [side, "block", str(stage - 1), _STAGE_LAYERS[side][deeper[0]]]
+    if len(deeper) > 1:
+        parts.append(_UNIT_LAYERS[deeper[1]])
+    return ".".join([*parts, leaf])

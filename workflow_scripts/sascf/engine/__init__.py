@@ -1,5 +1,5 @@
-"""Inference for convolutional audio networks, on torch and NumPy alone.
+"""Inference for convolutional audio networks.
 
-A network is a tree of `Layer`s, and every layer runs in two ways. `stock` uses PyTorch's ordinary operators on whole
-tensors: the GPU path, and the baseline of tests and benchmarks. `stream` passes cache-sized tiles along: the CPU path.
+A network is a tree of `layers`, which say what to compute and never where. One of the `backends` runs it on clips of
+any lengths. docs/engine.md explains how.
 """

@@ -68,7 +68,7 @@ class Weights:
         found = self.tensors.get(key)
         if not isinstance(found, Tensor):
             raise self._fault(f"lacks the tensor '{key}'")
-        if found.ndim != len(shape) or any(want not in (-1, got) for want, got in zip(shape, found.shape, strict=True)):
+        if not _fits(found, shape):
             raise self._fault(f"has '{key}' with shape {list(found.shape)} instead of {list(shape)}")
         return found.detach().to(self.device, torch.float32)
 
@@ -77,7 +77,8 @@ class Weights:
         for gain_name, direction_name in _WEIGHT_NORM_SPELLINGS:
             if gain_name in self or direction_name in self:
                 others = [axis for axis in range(len(shape)) if axis != norm_axis]
-                gain = self.tensor(gain_name, *(1 if axis in others else size for axis, size in enumerate(shape)))
+                gain_shape = [size if axis == norm_axis else 1 for axis, size in enumerate(shape)]
+                gain = self.tensor(gain_name, *gain_shape)
                 direction = self.tensor(direction_name, *shape)
                 return direction * (gain / torch.linalg.vector_norm(direction, dim=others, keepdim=True))
         return self.tensor("weight", *shape)
@@ -89,3 +90,9 @@ class Weights:
 
     def _fault(self, problem: str) -> SascfError:
         return SascfError(f"{self.source} {problem}. It is not the expected model: replace it with the right file.")
+
+
+def _fits(tensor: Tensor, shape: tuple[int, ...]) -> bool:
+    if tensor.ndim != len(shape):
+        return False
+    return all(wanted in (-1, size) for wanted, size in zip(shape, tensor.shape, strict=True))

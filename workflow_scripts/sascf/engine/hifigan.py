@@ -4,31 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from sascf.engine.activations import Pointwise, leaky_relu
 from sascf.engine.checkpoint import Weights
-from sascf.engine.conv import Conv, load_conv
-from sascf.engine.layers import Chain, Sum, residual
+from sascf.engine.layers import Chain, Conv, Divide, LeakyRelu, Sum, residual
+from sascf.engine.loaders import load_conv
 
-LEAKY = leaky_relu(0.1)
+LEAKY = LeakyRelu(0.1)
 DILATIONS = (1, 3, 5)
 
 
 def block(conv: Callable[[str, int], Conv], dilations: Sequence[int] = DILATIONS) -> Chain:
     """`conv(name, dilation)` supplies the convolution that a checkpoint keeps under that name."""
-    return Chain(
-        *(
-            residual(LEAKY, conv(f"convs1.{index}", dilation), LEAKY, conv(f"convs2.{index}", 1))
-            for index, dilation in enumerate(dilations)
-        )
-    )
+    units = []
+    for index, dilation in enumerate(dilations):
+        dilated = conv(f"convs1.{index}", dilation)
+        plain = conv(f"convs2.{index}", 1)
+        units.append(residual(LEAKY, dilated, LEAKY, plain))
+    return Chain(*units)
 
 
 def load_block(weights: Weights, width: int, size: int, dilations: Sequence[int] = DILATIONS) -> Chain:
-    return block(lambda name, dilation: load_conv(weights / name, width, width, size, dilation=dilation), dilations)
+    def conv(name: str, dilation: int) -> Conv:
+        return load_conv(weights / name, width, width, size, dilation=dilation)
 
-
-def divide(count: int) -> Pointwise:
-    return Pointwise(lambda x: x / count)
+    return block(conv, dilations)
 
 
 def mean_of_blocks(
@@ -39,5 +37,6 @@ def mean_of_blocks(
     dilations: Sequence[Sequence[int]] = (DILATIONS,) * 3,
 ) -> Chain:
     """One decoder stage's blocks, which `weights` numbers consecutively over all stages."""
-    shapes = enumerate(zip(sizes, dilations, strict=True), stage * len(sizes))
-    return Chain(Sum(*(load_block(weights / number, width, *shape) for number, shape in shapes)), divide(len(sizes)))
+    first = stage * len(sizes)
+    blocks = [load_block(weights / (first + index), width, size, dilations[index]) for index, size in enumerate(sizes)]
+    return Chain(Sum(*blocks), Divide(len(blocks)))

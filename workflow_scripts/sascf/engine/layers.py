@@ -1,38 +1,19 @@
-"""The layer interface, and the layers that hold other layers."""
+"""The layers that networks are made of. Each is a record of what it computes; a backend does the computing.
+
+A clip is `[channels, time]`, or `[channels, frequency, time]` in a planar network. Layers are compared and hashed by
+identity, so a backend can keep what it has prepared for each one.
+"""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
-import torch
-from torch import Tensor
-
-from sascf.engine.tiles import Reader, Signal, fork
+from torch import Tensor, nn
 
 
-class Layer(ABC):
-    @abstractmethod
-    def stock(self, x: Tensor) -> Tensor:
-        """Run on `[clips, channels, time]` or `[clips, channels, frequency, time]` with PyTorch's own operators."""
-
-    @abstractmethod
-    def stream(self, signal: Signal) -> Signal:
-        """Run on one clip, lazily, tile by tile."""
-
-    def stream_many(self, signals: list[Signal]) -> list[Signal]:
-        """Run on clips of any lengths. A layer overrides this when it gains from seeing them together."""
-        return [self.stream(signal) for signal in signals]
-
-    def run(self, clips: Sequence[Tensor], *, fast: bool) -> list[Tensor]:
-        """Run on clips of `[channels, time]` or `[channels, frequency, time]`. The stock path needs equal lengths.
-
-        The fast path returns a frequency axis only where it has more than one bin.
-        """
-        if not fast:
-            return list(self.stock(torch.stack(list(clips))))
-        tiles = [(clip if clip.ndim == 3 else clip[:, None]).permute(2, 1, 0) for clip in clips]
-        return [s.whole().permute(2, 1, 0).squeeze(1) for s in self.stream_many([Signal.of(tile) for tile in tiles])]
+class Layer:
+    """A step from one signal to another."""
 
 
 class Chain(Layer):
@@ -41,61 +22,182 @@ class Chain(Layer):
     def __init__(self, *layers: Layer) -> None:
         self.layers = layers
 
-    def stock(self, x: Tensor) -> Tensor:
-        for layer in self.layers:
-            x = layer.stock(x)
-        return x
-
-    def stream(self, signal: Signal) -> Signal:
-        return self.stream_many([signal])[0]
-
-    def stream_many(self, signals: list[Signal]) -> list[Signal]:
-        for layer in self.layers:
-            signals = layer.stream_many(signals)
-        return signals
-
 
 class Sum(Layer):
-    """Branches that read one input. The others are added into the first one's tiles, so it must make its own."""
+    """The sum of branches that read one input. The first branch must compute something: it may not be empty."""
 
     def __init__(self, *branches: Layer) -> None:
         self.branches = branches
 
-    def stock(self, x: Tensor) -> Tensor:
-        total = self.branches[0].stock(x)
-        for branch in self.branches[1:]:
-            total = total + branch.stock(x)
-        return total
-
-    def stream(self, signal: Signal) -> Signal:
-        copies = fork(signal, len(self.branches))
-        return add(*(branch.stream(copy) for branch, copy in zip(self.branches, copies, strict=True)))
-
-
-def add(first: Signal, *others: Signal) -> Signal:
-    """The sum, written into the tiles of `first`."""
-    readers = [Reader(other.tiles) for other in others]
-
-    def total(tile: Tensor) -> Tensor:
-        for reader in readers:
-            row = 0
-            for piece in reader.take(tile.shape[0]):
-                tile[row : row + piece.shape[0]].add_(piece)
-                row += piece.shape[0]
-        return tile
-
-    return Signal(first.length, map(total, first.tiles))
-
 
 def residual(*layers: Layer) -> Sum:
+    """The layers' output plus their input."""
     return Sum(Chain(*layers), Chain())
 
 
+@dataclass(frozen=True, eq=False)
+class AddSide(Layer):
+    """Adds a clip's side signal, which is a network's second input, after passing that through `branch`."""
+
+    branch: Layer
+
+
+@dataclass(frozen=True)
+class Padding:
+    """Samples added at each end: zeros, or a mirror image. A clip too short to mirror is first extended with zeros."""
+
+    before: int = 0
+    after: int = 0
+    reflect: bool = False
+    complete: Literal["before", "after"] | None = None  # the side that grows until the stride divides the length
+
+    def amounts(self, length: int, stride: int) -> tuple[int, int]:
+        extra = -length % stride
+        if self.complete == "before":
+            return self.before + extra, self.after
+        if self.complete == "after":
+            return self.before, self.after + extra
+        return self.before, self.after
+
+
+NO_PADDING = Padding()
+
+
+@dataclass(frozen=True, eq=False)
+class Conv(Layer):
+    """`weight` is `[out, in, time]` or `[out, in / groups, frequency, time]`. Only the latter may have groups."""
+
+    weight: Tensor
+    bias: Tensor | None
+    padding: Padding = NO_PADDING
+    stride: int = 1
+    dilation: int = 1
+    groups: int = 1
+    bin_padding: Padding = NO_PADDING
+    bin_stride: int = 1
+
+    @property
+    def planar(self) -> bool:
+        return self.weight.ndim == 4
+
+    def output_length(self, length: int) -> int:
+        before, after = self.padding.amounts(length, self.stride)
+        span = (self.weight.shape[-1] - 1) * self.dilation + 1
+        return (before + length + after - span) // self.stride + 1
+
+
+@dataclass(frozen=True, eq=False)
+class ConvTranspose(Layer):
+    """`weight` is `[in, out, time]` or `[in, out / groups, frequency, time]`. The output is not trimmed."""
+
+    weight: Tensor
+    bias: Tensor
+    stride: int
+    groups: int = 1
+    bin_stride: int = 1
+
+    @property
+    def planar(self) -> bool:
+        return self.weight.ndim == 4
+
+    def output_length(self, length: int) -> int:
+        return (length - 1) * self.stride + self.weight.shape[-1]
+
+
+@dataclass(frozen=True, eq=False)
+class Trim(Layer):
+    """Drops samples at both ends, and keeps only the frequency `bins` if they are given."""
+
+    before: int
+    after: int
+    bins: slice | None = None
+
+
 class Reshape(Layer):
-    """Add or drop a frequency axis of one bin. Tiles always have that axis."""
+    """Adds a frequency axis of one bin, or drops it."""
 
-    def stock(self, x: Tensor) -> Tensor:
-        return x[:, :, None] if x.ndim == 3 else x.squeeze(2)
 
-    def stream(self, signal: Signal) -> Signal:
-        return signal
+@dataclass(frozen=True, eq=False)
+class GroupNorm(Layer):
+    """Normalises each group of channels over the whole clip. It follows a convolution or a sum."""
+
+    gain: Tensor
+    offset: Tensor
+    groups: int
+    epsilon: float
+
+
+class LstmWeights(NamedTuple):
+    """One direction of one level. Rows are the input, forget, cell and output gates, in that order."""
+
+    from_input: Tensor
+    from_hidden: Tensor
+    input_bias: Tensor
+    hidden_bias: Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class SkipLstm(Layer):
+    """An LSTM's output plus its input, which is repeated for each direction."""
+
+    module: nn.LSTM
+
+    @property
+    def directions(self) -> int:
+        return 2 if self.module.bidirectional else 1
+
+    def weights(self, level: int, *, backwards: bool) -> LstmWeights:
+        suffix = f"_l{level}_reverse" if backwards else f"_l{level}"
+        names = ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+        return LstmWeights(*(getattr(self.module, name + suffix) for name in names))
+
+
+class Pointwise(Layer):
+    """A layer that treats every sample alone."""
+
+
+class Activation(Pointwise):
+    """A pointwise layer that is not linear."""
+
+
+class Elu(Activation):
+    """x where it is positive, and eˣ − 1 elsewhere."""
+
+
+class Tanh(Activation):
+    """The hyperbolic tangent."""
+
+
+@dataclass(frozen=True)
+class LeakyRelu(Activation):
+    """x where it is positive, and slope · x elsewhere. Two with one slope are equal."""
+
+    slope: float
+
+
+@dataclass(frozen=True, eq=False)
+class Snake(Activation):
+    """x + sin²(αx)/α, with one α per channel."""
+
+    alpha: Tensor
+
+    @property
+    def inverse_alpha(self) -> Tensor:
+        return (self.alpha + 1e-9).reciprocal()
+
+
+@dataclass(frozen=True, eq=False)
+class ChannelAffine(Pointwise):
+    """x · gain + offset, with one of each per channel."""
+
+    gain: Tensor
+    offset: Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class Divide(Pointwise):
+    divisor: int
+
+
+ELU = Elu()
+TANH = Tanh()

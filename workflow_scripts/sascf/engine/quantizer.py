@@ -1,4 +1,4 @@
-"""Residual vector quantisation: the one quantiser of every codec."""
+"""Residual vector quantisation: the one quantiser of every codec. It computes in float32 on every backend."""
 
 from __future__ import annotations
 
@@ -9,41 +9,30 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sascf.engine.conv import Conv
-from sascf.engine.tiles import Signal
-
-_FRAMES_AT_ONCE = 512
+from sascf.engine.backends.base import Backend
+from sascf.engine.backends.reference import evaluate
+from sascf.engine.layers import Chain, Conv, Layer
 
 
 @dataclass(frozen=True)
 class Codebook:
-    """A frame's code is the output of `score` that is highest, and it stands for that row of `rows`."""
+    """A frame's code is the output channel of `scorer` that is highest, and it stands for that row of `rows`."""
 
-    score: Conv
+    scorer: Layer
     rows: Tensor
-    project: Conv | None = None
 
     @classmethod
     def euclidean(cls, rows: Tensor) -> Codebook:
         # The nearest row e maximises x·e − |e|²/2.
-        return cls(Conv(rows[:, :, None], rows.square().sum(1) / -2), rows.contiguous())
+        scorer = Conv(weight=rows[:, :, None], bias=rows.square().sum(1) / -2)
+        return cls(scorer, rows.contiguous())
 
     @classmethod
     def cosine(cls, project: Conv, rows: Tensor, restore: Conv) -> Codebook:
         """Rows are compared by angle in a projected space, and `restore` brings them back."""
-        return cls(Conv(F.normalize(rows)[:, :, None], None), restore.stock(rows.T[None])[0].T.contiguous(), project)
-
-    def nearest(self, frames: Tensor, *, fast: bool) -> Tensor:
-        steps = [self.project, self.score] if self.project else [self.score]
-        if not fast:
-            for step in steps:
-                frames = F.linear(frames, step.weight[:, :, 0], step.bias)
-            return frames.argmax(1)
-        signal = Signal.of(frames[:, None])
-        for step in steps:
-            signal = step.stream(signal)
-        # NumPy's argmax is vectorised and torch's is not.
-        return torch.cat([torch.from_numpy(tile.numpy().argmax(2)[:, 0]) for tile in signal.tiles])
+        similarity = Conv(weight=F.normalize(rows)[:, :, None], bias=None)
+        restored_rows = evaluate(restore, rows.T).T
+        return cls(Chain(project, similarity), restored_rows.contiguous())
 
 
 class ResidualQuantizer:
@@ -53,24 +42,28 @@ class ResidualQuantizer:
         self._groups = len(stages[0])
         self._codebooks = [codebook for stage in stages for codebook in stage]
 
-    def encode(self, latent: Tensor, *, fast: bool) -> Tensor:
+    def encode(self, latent: Tensor, backend: Backend) -> Tensor:
         """`[channels, frames]` to `[codebooks, frames]`."""
-        pieces = latent.T.float().split(_FRAMES_AT_ONCE) if fast else [latent.T.float()]
-        return torch.cat([self._encode_frames(frames, fast) for frames in pieces], dim=1)
+        pieces = latent.T.split(backend.frames_at_once)
+        return torch.cat([self._encode_frames(frames, backend) for frames in pieces], dim=1)
 
-    def _encode_frames(self, frames: Tensor, fast: bool) -> Tensor:
+    def _encode_frames(self, frames: Tensor, backend: Backend) -> Tensor:
         residuals = [part.clone(memory_format=torch.contiguous_format) for part in frames.chunk(self._groups, dim=1)]
         codes = []
         for index, codebook in enumerate(self._codebooks):
             residual = residuals[index % self._groups]
-            codes.append(codebook.nearest(residual, fast=fast))
-            residual -= F.embedding(codes[-1], codebook.rows)
+            chosen = backend.highest_channel(codebook.scorer, residual)
+            residual -= F.embedding(chosen, codebook.rows)
+            codes.append(chosen)
         return torch.stack(codes)
 
     def decode(self, codes: Tensor) -> Tensor:
         """`[codebooks, frames]` to `[channels, frames]`."""
-        rows = (F.embedding(chosen, codebook.rows) for chosen, codebook in zip(codes, self._codebooks, strict=True))
-        totals = [next(rows) for _ in range(self._groups)]
-        for index, row in enumerate(rows):
-            totals[index % self._groups] += row
+        totals: list[Tensor] = []
+        for index, (chosen, codebook) in enumerate(zip(codes, self._codebooks, strict=True)):
+            rows = F.embedding(chosen, codebook.rows)
+            if index < self._groups:
+                totals.append(rows)
+            else:
+                totals[index % self._groups] += rows
         return torch.cat(totals, dim=1).T

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,17 +25,34 @@ _EDGE_SAMPLES = 3 * (_ORDER + 1)
 _RINGING_SAMPLES = RATE // 4
 
 
-class Analyser(Protocol):
-    def analyse(self, audio: Audio) -> dict[str, NDArray[Any]]:
+class Analyser(ABC):
+    @abstractmethod
+    def analyse(self, audio: Audio) -> Analysis:
         """All that any voice needs to know about a 16 kHz source. The high-pass is applied here."""
 
-    def analyse_target(self, audio: Audio) -> dict[str, NDArray[Any]]:
+    @abstractmethod
+    def analyse_target(self, audio: Audio) -> Analysis:
         """The part of that which a converter reads from its target's speech."""
+
+    def analyse_many(self, clips: Iterable[Audio]) -> Iterator[Analysis]:
+        """`analyse` for each clip, in order. An analyser that gains from batches overrides this and the next."""
+        return map(self.analyse, clips)
+
+    def analyse_targets(self, clips: Iterable[Audio]) -> Iterator[Analysis]:
+        return map(self.analyse_target, clips)
+
+
+class Request(NamedTuple):
+    """The arguments of one conversion."""
+
+    analysis: Analysis
+    source_median_hz: float | None
+    seed: int
 
 
 class Converter(ABC):
     device = "cpu"
-    precision = "float32"
+    precision = "float32"  # on a GPU it can widen while clips go through, so read it after the last one
 
     def __init__(self, settings: ConversionSettings, target_median_hz: float | None) -> None:
         self.settings, self.target_median_hz = settings, target_median_hz
@@ -43,6 +60,10 @@ class Converter(ABC):
     @abstractmethod
     def convert(self, analysis: Analysis, source_median_hz: float | None, seed: int) -> Audio:
         """16 kHz audio that has the source's length and lines up with it."""
+
+    def convert_many(self, requests: Iterable[Request]) -> Iterator[Audio]:
+        """`convert` for each request, in order. A converter that gains from batches overrides this."""
+        return (self.convert(*request) for request in requests)
 
     def pitch_ratio(self, source_median_hz: float | None) -> float:
         if self.settings.semitones != "auto":

@@ -20,6 +20,7 @@ from sascf.errors import SascfError
 from sascf.voices.base import (
     HOP,
     RATE,
+    Analyser,
     Analysis,
     Converter,
     Floats,
@@ -54,7 +55,7 @@ def load_converter(
     return KnnConverter(target_speech, settings)
 
 
-class KnnAnalyser:
+class KnnAnalyser(Analyser):
     def analyse(self, audio: Audio) -> dict[str, NDArray[Any]]:
         filtered = high_pass(audio)
         pitch_hz = track_pitch(filtered)

@@ -1,4 +1,4 @@
-"""Retrieval-based Voice Conversion, as its WebUI runs it. `pipeline` joins the parts."""
+"""Retrieval-based Voice Conversion, as its WebUI runs it. `analyser` and `converter` are its two halves."""
 
 from __future__ import annotations
 
@@ -8,11 +8,12 @@ from pathlib import Path
 from sascf.errors import SascfError
 from sascf.voices.base import Analyser, Analysis, Converter, median_pitch_hz
 from sascf.voices.catalogue import ConversionSettings, VoiceFiles
-from sascf.voices.rvc.pipeline import RvcAnalyser, RvcConverter
+from sascf.voices.rvc.analyser import RvcAnalyser
+from sascf.voices.rvc.converter import RvcConverter
 
 
 def load_analyser(weights: Path, device: str) -> Analyser:
-    return RvcAnalyser(weights, device)
+    return RvcAnalyser.load(weights, device)
 
 
 def load_converter(
@@ -21,4 +22,4 @@ def load_converter(
     """The target's speech serves only to shift the pitch automatically."""
     if voice is None:
         raise SascfError("The rvc converter needs a voice. Set rvc.voices to a folder of voices.")
-    return RvcConverter(voice, settings, median_pitch_hz(target_speech), device)
+    return RvcConverter.load(voice, settings, median_pitch_hz(target_speech), device)

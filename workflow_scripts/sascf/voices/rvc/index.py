@@ -25,7 +25,9 @@ class Index:
 
     def retrieve(self, frames: Floats) -> Floats:
         """Each frame's nearest vectors within its nearest centroid's list, averaged. An empty list keeps the frame."""
-        homes, result = nearest(frames, self.centroids, 1)[0][:, 0], frames.copy()
+        nearest_centroids, _ = nearest(frames, self.centroids, 1)
+        homes = nearest_centroids[:, 0]
+        result = frames.copy()
         for home in np.unique(homes):
             if len(vectors := self.lists[home]):
                 rows, squared = nearest(frames[homes == home], vectors, NEIGHBOURS)
@@ -59,32 +61,57 @@ def read_index(member: Member) -> Index:
             ) from error
 
 
-def _parse(file: IO[bytes]) -> Index:
-    def fields(layout: str) -> tuple[Any, ...]:
-        return struct.unpack(f"<{layout}", file.read(struct.calcsize(f"<{layout}")))
+class _Reader:
+    """Little-endian values from a file. In a layout, `x` skips a byte that a search does not need."""
 
-    def array(kind: str, count: int) -> NDArray[Any]:
-        if count * np.dtype(kind).itemsize > LARGEST_INDEX_BYTES:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def fields(self, layout: str) -> tuple[Any, ...]:
+        record = struct.Struct(f"<{layout}")
+        return record.unpack(self._file.read(record.size))
+
+    def array(self, kind: str, count: int) -> NDArray[Any]:
+        size = count * np.dtype(kind).itemsize
+        if size > LARGEST_INDEX_BYTES:
             raise ValueError("impossible size")
-        return np.frombuffer(file.read(count * np.dtype(kind).itemsize), kind, count)
+        return np.frombuffer(self._file.read(size), kind, count)
 
-    kind, width, total, metric, count = fields("4siq17xiQ8x")
-    coarse, values = fields("4s33xQ")
-    if (kind, coarse, metric) != (b"IwFl", b"IxF2", _SQUARED_L2) or width < 1 or not 0 < values == count * width:
+
+def _parse(file: IO[bytes]) -> Index:
+    """The file holds a header, a flat index of the centroids, a map from ids to lists, and the lists."""
+    reader = _Reader(file)
+    kind, width, vector_count, metric, list_count = reader.fields("4s i q 17x i Q 8x")
+    centroid_kind, centroid_values = reader.fields("4s 33x Q")
+    if (kind, centroid_kind, metric) != (b"IwFl", b"IxF2", _SQUARED_L2):
         raise ValueError("another kind of index")
-    centroids = array("<f4", values).reshape(count, width)
-    array("<i8", fields("xQ")[0])  # a map from ids to lists, which a search does not need
-    lists, layout, stored = fields("4s16x4sQ")
-    sizes = array("<u8", stored)
-    if layout == b"sprs":
-        sizes, pairs = np.zeros(count, np.uint64), sizes.reshape(-1, 2)
-        sizes[pairs[:, 0]] = pairs[:, 1]
-    if lists != b"ilar" or len(sizes) != count or sizes.sum() != total:
+    if width < 1 or list_count < 1 or centroid_values != list_count * width:
+        raise ValueError("inconsistent centroids")
+    centroids = reader.array("<f4", centroid_values).reshape(list_count, width)
+
+    (mapped_ids,) = reader.fields("x Q")
+    reader.array("<i8", mapped_ids)
+
+    sizes = _list_sizes(reader, list_count)
+    if len(sizes) != list_count or sizes.sum() != vector_count:
         raise ValueError("inconsistent lists")
-    vectors = []
+    lists = []
     for size in sizes.tolist():
-        vectors.append(array("<f4", size * width).reshape(size, width))
-        array("<i8", size)
-    if not all(np.isfinite(part).all() for part in (centroids, *vectors)):
+        lists.append(reader.array("<f4", size * width).reshape(size, width))
+        reader.array("<i8", size)  # the vectors' ids
+    if not all(np.isfinite(part).all() for part in (centroids, *lists)):
         raise ValueError("not finite")
-    return Index(centroids, vectors)
+    return Index(centroids, lists)
+
+
+def _list_sizes(reader: _Reader, list_count: int) -> NDArray[np.uint64]:
+    kind, layout, stored_count = reader.fields("4s 16x 4s Q")
+    if kind != b"ilar":
+        raise ValueError("another kind of lists")
+    stored = reader.array("<u8", stored_count)
+    if layout != b"sprs":
+        return stored
+    numbers, filled_sizes = stored.reshape(-1, 2).T  # a sparse layout names only the lists that hold vectors
+    sizes = np.zeros(list_count, np.uint64)
+    sizes[numbers] = filled_sizes
+    return sizes

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import io
 import math
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -16,30 +16,60 @@ from sascf.voices.catalogue import LARGEST_MODEL_BYTES, Member
 
 FRAME_RATE = 100
 CONTENT_WIDTHS = {"v1": 256, "v2": 768}
+_MOST_DILATION, _LONGEST_BLOCK = 5, 11  # a decoder's reach is worked out from these
+_HIGHEST_RATE = 96_000
 
 
-@dataclass(frozen=True)
+class _Config(NamedTuple):
+    """A voice's `config`, which is a bare list in this order. Any more items come before the sample rate, its last."""
+
+    spectrogram_bins: Any
+    segment_size: Any
+    latent: Any
+    hidden: Any
+    filters: Any
+    heads: Any
+    layers: Any
+    filter_size: Any
+    dropout: Any
+    block_type: Any
+    block_sizes: Any
+    dilations: Any
+    strides: Any
+    width: Any
+    stride_sizes: Any
+
+
+@dataclass(frozen=True, kw_only=True)
 class Design:
-    version: str
+    version: str  # a key of `CONTENT_WIDTHS`
     pitched: bool
-    latent: int
+    latent: int  # channels between the networks
+    # The prior, a transformer.
     hidden: int
     filters: int
     heads: int
     layers: int
     filter_size: int
+    # The decoder.
+    width: int
+    strides: tuple[int, ...]
+    stride_sizes: tuple[int, ...]
     block_sizes: tuple[int, ...]
     dilations: tuple[tuple[int, ...], ...]
-    strides: tuple[int, ...]
-    width: int
-    stride_sizes: tuple[int, ...]
 
     @property
     def sample_rate(self) -> int:
         return FRAME_RATE * math.prod(self.strides)
 
 
-def read_voice(member: Member, device: torch.device) -> tuple[Design, Weights]:
+@dataclass(frozen=True)
+class Voice:
+    design: Design
+    weights: Weights
+
+
+def read_voice(member: Member, device: torch.device) -> Voice:
     with member.open(LARGEST_MODEL_BYTES) as file:
         content = read_checkpoint(io.BytesIO(file.read()), str(member))
     if "config" not in content and "model" in content:
@@ -48,42 +78,63 @@ def read_voice(member: Member, device: torch.device) -> tuple[Design, Weights]:
             "weights folder, or extract one from the G_ checkpoint in the WebUI's 'ckpt Processing' tab."
         )
     weights = Weights(content, str(member), device).section("weight")
-    forks = [name for name in map(str, weights.tensors) if name.startswith(("dec.mrfs.", "dec.mel_conv."))]
-    if (vocoder := content.get("vocoder") or "HiFi-GAN") != "HiFi-GAN" or forks:
+    vocoder = content.get("vocoder") or "HiFi-GAN"
+    has_foreign_layers = any(str(name).startswith(("dec.mrfs.", "dec.mel_conv.")) for name in weights.tensors)
+    if vocoder != "HiFi-GAN" or has_foreign_layers:
         named = "another vocoder" if vocoder == "HiFi-GAN" else f"the vocoder {vocoder}"
         raise SascfError(f"{member} uses {named}. Use a voice that was trained with RVC's own HiFi-GAN.")
-    if str(encoder := content.get("embedder_model") or "contentvec").lower() not in ("contentvec", "hubert_base"):
+    encoder = content.get("embedder_model") or "contentvec"
+    if str(encoder).lower() not in ("contentvec", "hubert_base"):
         raise SascfError(f"{member} uses the content encoder {encoder}. Use a voice that was trained with ContentVec.")
     try:
-        return _design(content, weights), weights
+        return Voice(_design(content["config"], weights), weights)
     except (LookupError, TypeError, ValueError) as error:
         raise SascfError(f"{member} has a config that is not RVC's ({error}). Use a v1 or v2 voice.") from error
 
 
-def _design(content: Mapping[str, Any], weights: Weights) -> Design:
+def _design(items: Sequence[Any], weights: Weights) -> Design:
     """Tensors decide the version and whether it takes pitch, since the labels are often absent or wrong."""
-    config = content["config"]
-    width = weights.tensor("enc_p.emb_phone.weight", -1, -1).shape[1]
-    versions = [name for name, known in CONTENT_WIDTHS.items() if known == width]
-    if not versions or str(config[9]) != "1":
-        raise ValueError(f"content width {width}, block type {config[9]}")
-    latent, hidden, filters, heads, layers, filter_size, first_width = _sizes([*config[2:8], config[13]])
+    if len(items) <= len(_Config._fields):
+        raise ValueError(f"only {len(items)} items")
+    config = _Config._make(items[: len(_Config._fields)])
+    content_width = weights.tensor("enc_p.emb_phone.weight", -1, -1).shape[1]
+    versions = {width: name for name, width in CONTENT_WIDTHS.items()}
+    if content_width not in versions or str(config.block_type) != "1":
+        raise ValueError(f"content width {content_width}, block type {config.block_type}")
     design = Design(
-        *(versions[0], "enc_p.emb_pitch.weight" in weights, latent, hidden, filters, heads, layers, filter_size),
-        *(_sizes(config[10]), tuple(map(_sizes, config[11])), _sizes(config[12]), first_width, _sizes(config[14])),
+        version=versions[content_width],
+        pitched="enc_p.emb_pitch.weight" in weights,
+        latent=_size(config.latent),
+        hidden=_size(config.hidden),
+        filters=_size(config.filters),
+        heads=_size(config.heads),
+        layers=_size(config.layers),
+        filter_size=_size(config.filter_size),
+        width=_size(config.width),
+        strides=_sizes(config.strides),
+        stride_sizes=_sizes(config.stride_sizes),
+        block_sizes=_sizes(config.block_sizes),
+        dilations=tuple(_sizes(block) for block in config.dilations),
     )
-    pairs = zip(design.stride_sizes, design.strides, strict=True)
-    if any(size < stride or (size - stride) % 2 or stride % 2 for size, stride in pairs):
-        raise ValueError(f"upsampling rates {list(design.strides)}")
-    if (
-        len(design.block_sizes) != len(design.dilations)
-        or max(map(max, design.dilations)) > 5
-        or max(design.block_sizes) > 11
-    ):
-        raise ValueError(f"blocks {list(design.block_sizes)}")
-    if str(config[-1]).replace("k", "000") != str(design.sample_rate) or design.sample_rate > 96_000:
-        raise ValueError(f"sample rate {config[-1]}")
+    _check_decoder(design)
+    stated_rate = str(items[-1]).replace("k", "000")
+    if stated_rate != str(design.sample_rate) or design.sample_rate > _HIGHEST_RATE:
+        raise ValueError(f"sample rate {items[-1]}")
     return design
+
+
+def _check_decoder(design: Design) -> None:
+    for size, stride in zip(design.stride_sizes, design.strides, strict=True):
+        if size < stride or size % 2 or stride % 2:  # the output would not be a whole number of frames
+            raise ValueError(f"upsampling rates {list(design.strides)}")
+    widest_dilation = max(max(block) for block in design.dilations)
+    too_wide = widest_dilation > _MOST_DILATION or max(design.block_sizes) > _LONGEST_BLOCK
+    if too_wide or len(design.block_sizes) != len(design.dilations):
+        raise ValueError(f"blocks {list(design.block_sizes)}")
+
+
+def _size(value: Any) -> int:
+    return _sizes([value])[0]
 
 
 def _sizes(values: Any) -> tuple[int, ...]:

@@ -36,16 +36,22 @@ class Scheme:
 
     def matrices(self) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
         """(A, G, B) such that `A @ ((G @ filter) * (B @ signal))` is the correlation. A's first column is constant."""
-        a, g = self._evaluation(self.outputs), self._evaluation(self.taps)
-        products = np.einsum("pi,pj->ijp", a, g).reshape(-1, self.products)
-        wanted = np.eye(self.inputs)[np.add.outer(np.arange(self.outputs), np.arange(self.taps)).ravel()]
-        return a.T, g, np.linalg.lstsq(products, wanted, rcond=None)[0]
+        at_outputs = self._evaluation(self.outputs)
+        at_taps = self._evaluation(self.taps)
+        # Output i must take tap j times input i + j, and nothing else. That is a linear system for B.
+        reached = np.einsum("pi,pj->ijp", at_outputs, at_taps).reshape(-1, self.products)
+        input_index = np.add.outer(np.arange(self.outputs), np.arange(self.taps)).ravel()
+        wanted = np.eye(self.inputs)[input_index]
+        inward = np.linalg.lstsq(reached, wanted, rcond=None)[0]
+        return at_outputs.T, at_taps, inward
 
     def _evaluation(self, terms: int) -> NDArray[np.float64]:
+        """Each row evaluates a polynomial of that many terms at one point. At infinity, only the highest counts."""
         powers = np.arange(terms)
         rows = [x**powers if np.isfinite(x) else powers == terms - 1 for x in _REAL_POINTS[: self.real_points]]
         for pair in range(1, self.pairs + 1):
-            rows += [np.cos(np.pi * (pair * powers / (self.pairs + 1) + third / 3)) for third in range(3)]
+            half_turns = pair * powers / (self.pairs + 1)
+            rows += [np.cos(np.pi * (half_turns + third / 3)) for third in range(3)]
         matrix = np.array(rows, dtype=np.float64)
         return matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
 

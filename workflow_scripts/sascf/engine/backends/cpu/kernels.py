@@ -5,7 +5,7 @@ Weights are `[out, in, time, frequency]` here, and tiles `[time, frequency, chan
 
 from __future__ import annotations
 
-import platform
+import math
 from typing import Protocol
 
 import numpy as np
@@ -13,10 +13,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from sascf.engine.winograd import Scheme, schemes
-
-# oneDNN with weights packed once. On AMD processors it multiplies twice as fast as the MKL behind `torch.mm`.
-USE_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine().lower() in ("x86_64", "amd64")
+from sascf.engine.backends.cpu import onednn
+from sascf.engine.backends.cpu.winograd import Scheme, schemes
 
 # Costs in units of one multiply-add of a large matrix product.
 _VECTOR_GAIN = 2 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 1  # of that product, over AVX2
@@ -42,19 +40,21 @@ class Product:
     """`rows @ weight.T + bias`."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        self._weight = torch.ops.mkldnn._reorder_linear_weight(weight.contiguous(), 256) if USE_ONEDNN else weight
+        self._weight = onednn.pack_matrix(weight) if onednn.usable() else weight
         self._bias = bias
 
     def __call__(self, rows: Tensor) -> Tensor:
         if self._weight.is_mkldnn:
-            return torch.ops.mkldnn._linear_pointwise.default(rows, self._weight, self._bias, "none", [], "")
+            return onednn.linear(rows, self._weight, self._bias)
         return F.linear(rows, self._weight, self._bias)
 
 
 class Unfolded:
     """One matrix product over all the taps, laid side by side. In frequency the taps must span the tile."""
 
-    quantum, least_rows, packs_per_shape = 1, 2 * _ROWS_PER_WEIGHT_FETCH, False
+    quantum = 1
+    least_rows = 2 * _ROWS_PER_WEIGHT_FETCH
+    packs_per_shape = False
 
     def __init__(self, weight: Tensor, bias: Tensor | None, stride: int, dilation: int) -> None:
         self._taps, self._stride, self._dilation = weight.shape[2], stride, dilation
@@ -63,9 +63,10 @@ class Unfolded:
 
     def __call__(self, window: Tensor) -> Tensor:
         window = window.view(len(window), 1, -1)
-        if self.span == 1 == self._stride:
+        if self.span == 1 and self._stride == 1:
             return self._product(window)
-        rows, width = (window.shape[0] - self.span) // self._stride + 1, window.shape[2]
+        rows = (len(window) - self.span) // self._stride + 1
+        width = window.shape[2]
         taps = window.as_strided((rows, self._taps, width), (self._stride * width, self._dilation * width, 1))
         return self._product(taps.contiguous().view(rows, 1, -1))
 
@@ -73,69 +74,87 @@ class Unfolded:
 class Direct:
     """A channels-last convolution. oneDNN's weight layout depends on the input's shape, so each shape has its own."""
 
-    quantum, least_rows, packs_per_shape = 1, _ROWS_PER_WEIGHT_FETCH, True
+    quantum = 1
+    least_rows = _ROWS_PER_WEIGHT_FETCH
+    packs_per_shape = True
 
     def __init__(
-        self, weight: Tensor, bias: Tensor | None, stride: tuple[int, int] = (1, 1), dilation: int = 1, groups: int = 1
+        self,
+        weight: Tensor,
+        bias: Tensor | None,
+        *,
+        stride: tuple[int, int] = (1, 1),
+        dilation: int = 1,
+        groups: int = 1,
     ) -> None:
         self.span = (weight.shape[2] - 1) * dilation + 1
         self._weight, self._bias = weight, bias
-        self._stride, self._dilation, self._groups = list(stride), [dilation, 1], groups
+        self._time_down = onednn.Geometry([0, 0], list(stride), [dilation, 1], groups)
+        self._time_across = onednn.Geometry([0, 0], list(reversed(stride)), [1, dilation], groups)
         self._packed: dict[tuple[int, int], Tensor] = {}
 
     def __call__(self, window: Tensor) -> Tensor:
         rows, bins, channels = window.shape
         if bins > 1:
-            return self._convolve(window[None], 1)[0]
-        # oneDNN blocks along the width, so time goes there.
-        result = self._convolve(window.view(1, 1, rows, channels), -1)
+            return self._convolve(window[None], time_across=False)[0]
+        # oneDNN blocks along an image's width, so time goes there.
+        result = self._convolve(window.view(1, 1, rows, channels), time_across=True)
         return result.view(result.shape[2], 1, -1)
 
-    def _convolve(self, pixels: Tensor, order: int) -> Tensor:
-        image, stride, dilation = pixels.permute(0, 3, 1, 2), self._stride[::order], self._dilation[::order]
+    def _convolve(self, pixels: Tensor, *, time_across: bool) -> Tensor:
+        image = pixels.permute(0, 3, 1, 2)
+        geometry = self._time_across if time_across else self._time_down
         key = (pixels.numel(), torch.get_num_threads())
-        geometry = ([0, 0], stride, dilation, self._groups)
-        if (weight := self._packed.get(key)) is None:
-            weight = (self._weight if order == 1 else self._weight.transpose(2, 3)).contiguous()
-            if USE_ONEDNN:
-                weight = torch.ops.mkldnn._reorder_convolution_weight(weight, *geometry, image.shape)
-            self._packed[key] = weight
+        if key not in self._packed:
+            weight = (self._weight.transpose(2, 3) if time_across else self._weight).contiguous()
+            self._packed[key] = onednn.pack_filters(weight, geometry, image.shape) if onednn.usable() else weight
+        weight = self._packed[key]
         if weight.is_mkldnn:
-            result = torch.ops.mkldnn._convolution_pointwise.default(
-                image, weight, self._bias, *geometry, "none", [], ""
-            )
+            result = onednn.convolve(image, weight, self._bias, geometry)
         else:
-            result = F.conv2d(image, weight, self._bias, stride, 0, dilation, self._groups)
+            result = F.conv2d(image, weight, self._bias, **geometry._asdict())
         return result.permute(0, 2, 3, 1).contiguous()
 
 
 class Winograd:
-    """A stride is folded into the channels, and a dilation of d becomes d interleaved convolutions."""
+    """Transforms blocks of the input to points, multiplies each point by its own matrix, and transforms back.
+
+    A stride is folded into the channels, and a dilation of d becomes d interleaved convolutions, called phases.
+    """
 
     def __init__(self, weight: Tensor, bias: Tensor | None, stride: int, dilation: int, scheme: Scheme) -> None:
-        self._scheme, self._dilation, self._width = scheme, dilation, weight.shape[1] * stride
+        self._scheme = scheme
+        self._phases = dilation
+        self._width = weight.shape[1] * stride
         self.span = ((scheme.taps - 1) * dilation + 1) * stride
         self.quantum = scheme.outputs * dilation
         self.least_rows = scheme.outputs * _ROWS_PER_WEIGHT_FETCH
         self.packs_per_shape = len(weight) * self._width < _WIDE
-        self._outward, filter_transform, self._inward = (
-            torch.tensor(m).float().contiguous() for m in scheme.matrices()
-        )
-        taps = F.pad(weight[..., 0], (0, scheme.taps * stride - weight.shape[2])).unflatten(2, (scheme.taps, stride))
-        taps = taps.permute(2, 0, 3, 1).flatten(1)
-        bias = None if bias is None else bias / self._outward[0, 0]  # the first product reaches every output alike
-        if self.packs_per_shape:
-            bias = None if bias is None else F.pad(bias, (0, (scheme.products - 1) * len(bias)))
-            self._grouped = Direct((filter_transform @ taps).view(-1, self._width, 1, 1), bias, groups=scheme.products)
+        transforms = [torch.tensor(matrix).float().contiguous() for matrix in scheme.matrices()]
+        self._outward, filter_transform, self._inward = transforms
+
+        taps = F.pad(weight[..., 0], (0, scheme.taps * stride - weight.shape[2]))
+        taps = taps.unflatten(2, (scheme.taps, stride))
+        taps = taps.permute(2, 0, 3, 1).flatten(1)  # [tap, (out, step within the stride, in)]
+        if bias is not None:
+            bias = bias / self._outward[0, 0]  # it joins the first product, which reaches every output alike
+        if self.packs_per_shape:  # small matrices share one call, as the groups of a convolution
+            if bias is not None:
+                bias = F.pad(bias, (0, (scheme.products - 1) * len(bias)))
+            stacked = (filter_transform @ taps).view(-1, self._width, 1, 1)
+            self._grouped = Direct(stacked, bias, groups=scheme.products)
         else:
-            matrices = ((row @ taps).view(-1, self._width) for row in filter_transform)
-            self._products = [Product(matrix, None if index else bias) for index, matrix in enumerate(matrices)]
+            self._products = []
+            for index, row in enumerate(filter_transform):
+                matrix = (row @ taps).view(-1, self._width)
+                self._products.append(Product(matrix, bias if index == 0 else None))
 
     def __call__(self, window: Tensor) -> Tensor:
-        scheme, phases, width = self._scheme, self._dilation, self._width
-        blocks = (window.numel() // width - (scheme.taps - 1) * phases) // self.quantum
+        scheme, phases, width = self._scheme, self._phases, self._width
+        rows = window.numel() // width
+        blocks = (rows - (scheme.taps - 1) * phases) // self.quantum
         overlapping = window.as_strided(
-            (blocks, phases, scheme.inputs, width), (self.quantum * width, width, phases * width, 1)
+            size=(blocks, phases, scheme.inputs, width), stride=(self.quantum * width, width, phases * width, 1)
         )
         if self.packs_per_shape:
             points = torch.empty(blocks, phases, scheme.products, width)
@@ -144,7 +163,7 @@ class Winograd:
         else:
             points = torch.empty(scheme.products, blocks, phases, width)
             _transform(self._inward, overlapping, points.permute(1, 2, 0, 3))
-            products = torch.stack([product(rows) for product, rows in zip(self._products, points, strict=True)], 2)
+            products = torch.stack([product(point) for product, point in zip(self._products, points, strict=True)], 2)
         result = torch.empty(blocks, scheme.outputs, phases, products.shape[3])
         _transform(self._outward, products, result.transpose(1, 2))
         return result.view(blocks * self.quantum, 1, -1)
@@ -172,27 +191,18 @@ def fastest(weight: Tensor, bias: Tensor | None, stride: int, dilation: int) -> 
     fetch = _WEIGHT_FETCH_COST if folded * outputs >= _WIDE else 0  # fewer weights stay in the cache
 
     def cost(scheme: Scheme) -> float:
-        multiply = folded * outputs * (1 / scheme.outputs + fetch)
-        transform = _TRANSFORM_COST * (folded * scheme.inputs / scheme.outputs + outputs)
-        return scheme.products * (multiply + transform + _VALUE_COST * (folded + outputs) / scheme.outputs)
+        """Of one output row."""
+        multiplying = folded * outputs * (1 / scheme.outputs + fetch)
+        transforming = _TRANSFORM_COST * (folded * scheme.inputs / scheme.outputs + outputs)
+        storing = _VALUE_COST * (folded + outputs) / scheme.outputs
+        return scheme.products * (multiplying + transforming + storing)
 
-    usable = [s for s in schemes(-(-size // stride)) if s.products * folded * outputs <= _MOST_WINOGRAD_WEIGHTS]
-    best = min(usable, key=cost, default=None)
-    if best and cost(best) < weight.numel() * (1 + fetch) and 1 in (stride, dilation):
+    candidates = schemes(math.ceil(size / stride)) if stride == 1 or dilation == 1 else []
+    small_enough = [scheme for scheme in candidates if scheme.products * folded * outputs <= _MOST_WINOGRAD_WEIGHTS]
+    best = min(small_enough, key=cost, default=None)
+    direct_cost = weight.numel() * (1 + fetch)
+    if best and cost(best) < direct_cost:
         return Winograd(weight, bias, stride, dilation, best)
     if size == 1 or weight.numel() >= _WIDE:
         return Unfolded(weight, bias, stride, dilation)
-    return Direct(weight, bias, (stride, 1), dilation)
-
-
-def widen_groups(weight: Tensor, groups: int, lanes: int = 16) -> tuple[Tensor, int]:
-    """Merge narrow groups into block-diagonal ones that fill a vector register. Returns the new weight and groups."""
-    outputs, inputs = weight.shape[0] // groups, weight.shape[1]
-    merged = next(
-        n for n in range(1, groups + 1) if n == groups or (groups % n == 0 and n * min(inputs, outputs) >= lanes)
-    )
-    if merged == 1:
-        return weight, groups
-    blocks = weight.unflatten(0, (-1, merged, outputs))
-    dense = torch.einsum("gaoi...,ab->gaobi...", blocks, torch.eye(merged))
-    return dense.reshape(weight.shape[0], merged * inputs, *weight.shape[2:]), groups // merged
+    return Direct(weight, bias, stride=(stride, 1), dilation=dilation)

@@ -10,7 +10,6 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import NamedTuple
 
 import torch
@@ -69,22 +68,42 @@ def fork(signal: Signal, count: int) -> list[Signal]:
             yield own.popleft()
 
     def refill() -> bool:
-        for tile in islice(signal.tiles, 1):
-            for queue in queues:
-                queue.append(tile)
-            return True
-        return False
+        tile = next(signal.tiles, None)
+        if tile is None:
+            return False
+        for queue in queues:
+            queue.append(tile)
+        return True
 
     return [Signal(signal.length, branch(queue)) for queue in queues]
 
 
+def add(first: Signal, *others: Signal) -> Signal:
+    """The sum, written into the tiles of `first`, which must therefore have made its own."""
+    readers = [Reader(other.tiles) for other in others]
+
+    def total(tile: Tensor) -> Tensor:
+        for reader in readers:
+            row = 0
+            for piece in reader.take(tile.shape[0]):
+                tile[row : row + piece.shape[0]].add_(piece)
+                row += piece.shape[0]
+        return tile
+
+    return Signal(first.length, map(total, first.tiles))
+
+
 def cut(signal: Signal, start: int, stop: int) -> Signal:
+    """The rows from `start` up to `stop`."""
     position = 0
 
     def kept(tile: Tensor) -> Tensor:
         nonlocal position
-        first, position = position, position + tile.shape[0]
-        return tile if start <= first and position <= stop else tile[max(start - first, 0) : max(stop - first, 0)]
+        first = position
+        position += tile.shape[0]
+        if start <= first and position <= stop:
+            return tile
+        return tile[max(start - first, 0) : max(stop - first, 0)]
 
     return Signal(stop - start, filter(Tensor.numel, map(kept, signal.tiles)))
 
@@ -99,15 +118,16 @@ def pad_whole(x: Tensor, before: int, after: int, *, reflect: bool) -> list[Tens
         return [zeros_like_rows(x, before), x, zeros_like_rows(x, after)]
     extension = zeros_like_rows(x, max(max(before, after) + 1 - len(x), 0))
     extended = torch.cat([x, extension]) if len(extension) else x
+    head = extended[1 : before + 1].flip(0)
     tail = torch.cat([extension, extended[-after - 1 : -1].flip(0)])
-    return [extended[1 : before + 1].flip(0), x, tail[:after]]
+    return [head, x, tail[:after]]
 
 
 def pad(signal: Signal, before: int, after: int, *, reflect: bool) -> Iterator[Tensor]:
     """The padded signal. Zeros at the end are left out, since `windows` supplies them."""
     reach = max(before, after) + 1 if reflect else 1
     reader = Reader(signal.tiles)
-    edge = torch.cat(reader.take(reach))
+    edge = torch.cat(reader.take(reach))  # the rows to mirror: first the clip's start, then the latest ones
 
     def remember(tile: Tensor) -> Tensor:
         nonlocal edge

@@ -1,9 +1,12 @@
+import pytest
 import torch
 import torch.nn.functional as F
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sascf.engine.conv import Conv, ConvTranspose, Padding
+from sascf.engine.backends.cpu import onednn
+from sascf.engine.backends.cpu.backend import CpuBackend
+from sascf.engine.layers import Conv, ConvTranspose, Padding
 from tests.signals import snr_db
 
 WIDTHS = st.sampled_from([1, 3, 32, 96, 256])
@@ -26,17 +29,29 @@ def test_the_fast_convolution_is_pytorchs(inputs, outputs, size, steps, length, 
     (stride, dilation), size = steps, max(size, steps[0])
     x, weight, bias = random(inputs, length), random(outputs, inputs, size), random(outputs)
     expected = F.conv1d(F.pad(x, (size, 2), "reflect" if reflect else "constant"), weight, bias, stride, 0, dilation)
-    assert (
-        snr_db(expected, Conv(weight, bias, Padding(size, 2, reflect), stride, dilation).run([x], fast=True)[0]) > 100
-    )
+    conv = Conv(weight, bias, Padding(size, 2, reflect), stride, dilation)
+    assert snr_db(expected, CpuBackend().run(conv, [x])[0]) > 100
 
 
 @given(WIDTHS, WIDTHS, st.sampled_from([(2, 4), (5, 11), (8, 16), (10, 16)]), st.integers(1, 2000))
 def test_the_fast_transposed_convolution_is_pytorchs(inputs, outputs, shape, length):
     x, weight, bias = random(inputs, length), random(inputs, outputs, shape[1]), random(outputs)
-    assert (
-        snr_db(
-            F.conv_transpose1d(x, weight, bias, shape[0]), ConvTranspose(weight, bias, shape[0]).run([x], fast=True)[0]
-        )
-        > 100
-    )
+    expected = F.conv_transpose1d(x, weight, bias, shape[0])
+    assert snr_db(expected, CpuBackend().run(ConvTranspose(weight, bias, shape[0]), [x])[0]) > 100
+
+
+@pytest.mark.parametrize(("width", "size"), [(8, 3), (32, 1), (256, 7)])
+def test_a_torch_whose_private_operators_changed_still_computes(monkeypatch, request, width, size):
+    calls = []
+
+    def changed(*_):
+        calls.append(None)
+        raise RuntimeError("expected at most 5 argument(s)")
+
+    monkeypatch.setattr(onednn, "linear", changed)
+    monkeypatch.setattr(onednn, "convolve", changed)
+    onednn.usable.cache_clear()
+    request.addfinalizer(onednn.usable.cache_clear)
+    x, weight = random(width, 500), random(width, width, size)
+    assert snr_db(F.conv1d(x, weight), CpuBackend().run(Conv(weight, None), [x])[0]) > 100
+    assert len(calls) <= 1
