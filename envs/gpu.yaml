@@ -6,6 +6,7 @@ dependencies:
   - pip
   - pip:
       - ai-edge-litert==2.5.1
+      - av==19.2.0
       - catboost==1.2.10
       - filelock==4.7.0
       - jinja2==3.1.6

@@ -1,5 +1,8 @@
 """Generated sounds, and measures that owe nothing to the code under test."""
 
+import io
+
+import av
 import numpy as np
 import soundfile
 from scipy import signal
@@ -42,3 +45,14 @@ def save(path, audio, rate, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     soundfile.write(path, audio, rate, **options)
     return path
+
+
+def encoded(audio, rate, container, codec):
+    """A mono file's bytes, by FFmpeg's encoders."""
+    buffer = io.BytesIO()
+    with av.open(buffer, "w", container) as output:
+        stream = output.add_stream(codec, rate, layout="mono")
+        frame = av.AudioFrame.from_ndarray(audio[None], "flt", "mono")
+        frame.sample_rate, frame.pts = rate, 0
+        output.mux([*stream.encode(frame), *stream.encode()])
+    return buffer.getvalue()

@@ -6,7 +6,6 @@ from itertools import groupby
 
 import numpy as np
 import pytest
-import soundfile
 import torch
 import yaml
 
@@ -136,17 +135,6 @@ def test_local_jobs_take_different_cards(tmp_path, monkeypatch):
         first, os.environ["CUDA_VISIBLE_DEVICES"] = os.environ["CUDA_VISIBLE_DEVICES"], "3,5"
         with gpus.claimed_device("auto", tmp_path):
             assert (first, os.environ["CUDA_VISIBLE_DEVICES"]) == ("3", "5")
-
-
-def test_resynthesize_a_folder(tmp_path, command):
-    save(tmp_path / "in/a b.wav", np.stack([voice(0.5, 44100)] * 2, 1), 44100)
-    save(tmp_path / "in/deep/c.ogg", voice(0.4, 16000), 16000)
-    (tmp_path / "in/bad.flac").write_text("no")
-    status, output = command("resynthesize", "--codec", "gl", tmp_path / "in", tmp_path / "out")
-    assert status == 1 and "bad.flac is unreadable" in output and "Wrote 2 of 3" in output
-    infos = [soundfile.info(tmp_path / "out" / name) for name in ("a b.wav", "deep/c.ogg.wav")]
-    assert [(info.frames, info.samplerate) for info in infos] == [(22050, 44100), (6400, 16000)]
-    assert "would overwrite an input" in command("resynthesize", "--codec", "GL", tmp_path / "in", tmp_path / "in")[1]
 
 
 def test_a_clip_past_the_limit_is_refused():

@@ -15,7 +15,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sascf
-from sascf.audio import streams
 from sascf.storage.files import read_json
 from tests import builds
 from tests.signals import noise, save, voice
@@ -67,34 +66,17 @@ def test_memory_stays_flat(detector_file):
     assert max(held[100:]) < max(held[20:50]) + 100_000
 
 
-@pytest.mark.parametrize(
-    ("kind", "subtype"),
-    [
-        ("WAV", "PCM_U8"),
-        ("WAV", "PCM_16"),
-        ("WAVEX", "PCM_24"),
-        ("RF64", "PCM_32"),
-        ("WAV", "FLOAT"),
-        ("WAV", "DOUBLE"),
-    ],
-)
-def test_a_wav_stream_decodes_as_libsndfile_does(kind, subtype):
-    buffer = io.BytesIO()
-    soundfile.write(buffer, np.stack([SOUND, -SOUND / 2, SOUND], 1), 44100, subtype, format=kind)
-    pipe = io.BufferedReader(io.BytesIO(buffer.getvalue()))
-    form = streams.read_wav_header(pipe)
-    expected = soundfile.read(io.BytesIO(buffer.getvalue()))[0].mean(axis=1)
-    np.testing.assert_allclose(np.concatenate(list(streams.pcm_chunks(pipe, form))), expected, atol=1e-6)
-
-
 def test_files_folders_and_a_bad_file(detector_file, tmp_path, command):
     save(tmp_path / "a.flac", SOUND, 44100)
     save(tmp_path / "quiet.wav", np.zeros(40_000), 16000)
-    (tmp_path / "it's.m4a").write_text("not for libsndfile")
+    (tmp_path / "it's.m4a").write_text("not a recording")
+    (tmp_path / "notes.txt").write_text("a transcript")
+    (tmp_path / "README").write_text("about these")
     status, output = command("detect", "--detector", detector_file, "--json", tmp_path)
     lines = [json.loads(line) for line in output.splitlines() if line.startswith("{")]
     first, bad, quiet = (line for line in lines if "verdict" in line)
-    assert status == 1 and len(lines) == 4 + 3 + 3 and "ffmpeg -i '" in bad["error"]
+    assert status == 1 and len(lines) == 4 + 3 + 3 and "it's.m4a is unreadable" in bad["error"]
+    assert f"{tmp_path}: Skipped as not audio: 2." in output
     assert first["p_fake"] == pytest.approx(1 / (1 + np.exp(first["score"])))
     assert first["verdict"] == ("fake" if first["score"] < 0 else "genuine")
     assert (quiet["score"], quiet["p_fake"], quiet["verdict"]) == (None, None, "no verdict")

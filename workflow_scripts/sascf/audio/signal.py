@@ -1,8 +1,9 @@
-"""Reading, resampling, levelling and encoding. Audio is mono float32, with full scale at 1."""
+"""Checking, resampling and levelling. Audio is mono float32, with full scale at 1."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +14,7 @@ Audio = NDArray[np.float32]
 Pcm = NDArray[np.int16]
 
 FULL_SCALE = 32768
+LOWEST_RATE, HIGHEST_RATE = 1000, 768_000
 
 
 class UnusableAudio(SascfError):
@@ -33,15 +35,21 @@ def as_mono(audio: ArrayLike, *, name: object = "The audio") -> Audio:
     if array.ndim == 2 and array.shape[1] > max(len(array), 64):
         raise UnusableAudio(name, f"shaped {array.shape}, with more channels than samples", "Pass [samples, channels].")
     array = array.astype(np.float32, copy=False)
-    if array.ndim == 2:  # adding columns is several times faster than a mean over so short an axis
-        array = array[:, 0] if array.shape[1] == 1 else sum(array.T[1:], array[:, 0]) / np.float32(array.shape[1])
+    if array.ndim == 2:
+        array = average_channels(array)
     if not np.isfinite(array).all():
         raise UnusableAudio(name, "not finite (it holds NaN or infinity)")
     return array
 
 
+def average_channels(channels: NDArray[np.float32]) -> Audio:
+    """`[samples, channels]` to `[samples]`. Adding columns is several times faster than a mean over a short axis."""
+    first, *others = channels.T
+    return sum(others, first) / np.float32(channels.shape[1]) if others else first
+
+
 def check_rate(rate: float) -> int:
-    if not 1000 <= rate <= 768_000 or rate != int(rate):
+    if not LOWEST_RATE <= rate <= HIGHEST_RATE or rate != int(rate):
         raise SascfError(f"The sample rate {rate} is not usable. Give it in Hz, as a whole number from 1000 to 768000.")
     return int(rate)
 
@@ -71,6 +79,18 @@ def resample(audio: Audio, rate: int, new_rate: int) -> Audio:
 
 def fit_length(audio: Audio, samples: int) -> Audio:
     return audio[:samples] if len(audio) >= samples else np.pad(audio, (0, samples - len(audio)))
+
+
+def in_pieces(chunks: Iterable[Audio], samples: int) -> Iterator[Audio]:
+    """The same audio in pieces of so many samples. Only the last may be shorter."""
+    held = np.zeros(0, np.float32)
+    for chunk in chunks:
+        held = np.concatenate([held, chunk])
+        while len(held) >= samples:
+            yield held[:samples]
+            held = held[samples:]
+    if len(held):
+        yield held
 
 
 def amplitude(decibels: float) -> float:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import argparse
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sascf.audio import decoding
 from sascf.audio.signal import Audio, resample
-from sascf.cli.batch import add_model_arguments, audio_files
+from sascf.cli.batch import add_model_arguments, find_inputs
 from sascf.codecs import health
 from sascf.codecs.registry import CODECS, LONGEST_S, load_codec
 from sascf.errors import SascfError
@@ -32,8 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     from sascf.codecs.neural import NeuralCodec
     from sascf.codecs.peers import HAVE_PEERS
 
-    sounds = (decoding.read(file, longest_s=LONGEST_S) for file in audio_files(arguments.speech)[: health.UTTERANCES])
-    sources = [(sound[: health.LONGEST_S * rate], rate) for sound, rate in sounds]
+    sources = _first_utterances(arguments.speech)
     failures = 0
     for name in map(str.upper, arguments.codecs):
         try:
@@ -47,6 +47,19 @@ def run(arguments: argparse.Namespace) -> int:
         failures += not all(findings.values())
         print(f"{name:<5}{'passed' if all(findings.values()) else 'FAILED'}: {'; '.join(findings)}", flush=True)
     return int(failures > 0)
+
+
+def _first_utterances(path: Path) -> list[tuple[Audio, int]]:
+    utterances = []
+    for file in find_inputs(path).files:
+        with suppress(decoding.NotAudio):
+            sound, rate = decoding.read(file, longest_s=LONGEST_S)
+            utterances.append((sound[: health.LONGEST_S * rate], rate))
+        if len(utterances) == health.UTTERANCES:
+            break
+    if not utterances:
+        raise SascfError(f"{path} holds no audio. Give a file of speech, or a folder of them.")
+    return utterances
 
 
 def _compare(name: str, codec: NeuralCodec, weights: Path, sound: Audio) -> dict[str, bool]:

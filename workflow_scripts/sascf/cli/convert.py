@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import math
 import tempfile
 from collections.abc import Iterator
-from functools import partial
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 import soxr
@@ -16,17 +17,18 @@ from pydantic import ValidationError
 from tqdm import tqdm
 
 from sascf.audio import decoding
-from sascf.audio.signal import Audio, UnusableAudio, check_rate, peak
-from sascf.cli.batch import Batch, add_model_arguments, add_path_arguments, audio_files
+from sascf.audio.signal import Audio, UnusableAudio, in_pieces, peak
+from sascf.cli.batch import Batch, add_model_arguments, add_path_arguments, files_under, find_inputs
 from sascf.errors import SascfError
 from sascf.voices.base import RATE, median_pitch_hz
-from sascf.voices.catalogue import ConversionSettings, locate_voice
+from sascf.voices.catalogue import SHARED_FOLDER, ConversionSettings, locate_voice
 
 if TYPE_CHECKING:
-    from sascf.voices.rvc import RvcAnalyser
+    from sascf.voices.rvc import RvcAnalyser, RvcConverter
 
 _INPUT_PEAK, _OUTPUT_PEAK = 0.95, 0.99  # anything louder is scaled down to these
-_CHUNK_S, _REFERENCE_CHUNKS = 10, 12
+_CHUNK_S = 10
+_REFERENCE_CHUNKS = 12  # of the target's speech, for its pitch
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,53 +38,96 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     defaults = ConversionSettings()
     for name in ConversionSettings.model_fields:
-        parser.add_argument(f"--{name.replace('_', '-')}", default=getattr(defaults, name), help="default: %(default)s")
+        parser.add_argument(_option(name), default=getattr(defaults, name), help="default: %(default)s")
     parser.add_argument("--seed", type=int, default=0, help="of the noise")
     add_model_arguments(parser)
     add_path_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    try:
-        settings = ConversionSettings(**{name: getattr(arguments, name) for name in ConversionSettings.model_fields})
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise SascfError(
-            f"--{str(fault['loc'][0]).replace('_', '-')}: {fault['msg'].removeprefix('Value error, ')}."
-        ) from error
-    voice, batch = locate_voice(arguments.voice), Batch(arguments.source, arguments.target)
+    settings = _settings(arguments)
+    voice = locate_voice(arguments.voice)
+    target_speech = []
+    if arguments.target_speech:
+        target_speech = find_inputs(arguments.target_speech, output=arguments.target).files
+    also_read = [*voice.files, *target_speech, *files_under(arguments.weights / SHARED_FOLDER)]
+    batch = Batch(arguments.source, arguments.target, also_read=also_read, overwrite=arguments.overwrite)
+
     from sascf.voices.rvc import RvcAnalyser, RvcConverter
-    from sascf.voices.rvc.recordings import convert_stream
 
     converter = RvcConverter.load(voice, settings, None, arguments.device)
     analyser = RvcAnalyser.load(arguments.weights, arguments.device)
-    if arguments.target_speech:
-        converter.target_median_hz = _median_pitch(arguments.target_speech, analyser)
+    if target_speech:
+        converter.target_median_hz = _median_pitch_hz(target_speech, analyser, arguments.target_speech)
     for source, target in batch.pairs:
-        with batch.attempt(source), tempfile.TemporaryFile() as unscaled:
-            peaks = [peak(chunk) for chunk in _chunks(source) if len(chunk)]
-            if not peaks:
-                raise UnusableAudio(source, "empty")
-            gain, loudest = np.float32(_INPUT_PEAK / max(*peaks, _INPUT_PEAK)), _OUTPUT_PEAK
-            chunks = tqdm(_chunks(source), source.name, len(peaks), leave=False, delay=20, mininterval=10)
-            for part in convert_stream((gain * chunk for chunk in chunks), analyser, converter, abs(arguments.seed)):
-                unscaled.write(part.tobytes())
-                loudest = max(loudest, peak(part))
-            unscaled.seek(0)
-            parts = (np.frombuffer(data, np.float32) for data in iter(partial(unscaled.read, 1 << 20), b""))
-            batch.write(target, (part * np.float32(_OUTPUT_PEAK / loudest) for part in parts), converter.sample_rate)
+        with batch.attempt(source), tempfile.TemporaryFile() as scratch:
+            parts = _converted(source, analyser, converter, abs(arguments.seed))
+            batch.write(target, _below_peak(parts, scratch), converter.sample_rate)
     return batch.finish()
 
 
+def _option(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
+
+
+def _settings(arguments: argparse.Namespace) -> ConversionSettings:
+    given = {name: getattr(arguments, name) for name in ConversionSettings.model_fields}
+    try:
+        return ConversionSettings(**given)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = fault["msg"].removeprefix("Value error, ")
+        raise SascfError(f"{_option(str(fault['loc'][0]))}: {cause}.") from error
+
+
+def _converted(source: Path, analyser: RvcAnalyser, converter: RvcConverter, seed: int) -> Iterator[Audio]:
+    """The file is read twice: first for its peak, which also shows any damage before the slow work starts."""
+    from sascf.voices.rvc.recordings import convert_stream
+
+    loudest, samples = _INPUT_PEAK, 0
+    for chunk in _chunks(source):
+        loudest, samples = max(loudest, peak(chunk)), samples + len(chunk)
+    if not samples:
+        raise UnusableAudio(source, "empty")
+    gain = np.float32(_INPUT_PEAK / loudest)
+    total = math.ceil(samples / (_CHUNK_S * RATE))
+    chunks = tqdm(_chunks(source), desc=source.name, total=total, leave=False, delay=20, mininterval=10)
+    return convert_stream((gain * chunk for chunk in chunks), analyser, converter, seed)
+
+
+def _below_peak(parts: Iterator[Audio], scratch: IO[bytes]) -> Iterator[Audio]:
+    """The peak is known only at the end, so the audio waits on disk, not in memory."""
+    loudest = _OUTPUT_PEAK
+    for part in parts:
+        scratch.write(part.tobytes())
+        loudest = max(loudest, peak(part))
+    gain = np.float32(_OUTPUT_PEAK / loudest)
+    scratch.seek(0)
+    while data := scratch.read(1 << 20):
+        yield np.frombuffer(data, np.float32) * gain
+
+
 def _chunks(path: Path) -> Iterator[Audio]:
-    with decoding.open_audio(path) as file:
-        resampler = soxr.ResampleStream(check_rate(file.samplerate), RATE, 1)
-        for chunk in decoding.chunks(file, path, _CHUNK_S * file.samplerate):
-            yield resampler.resample_chunk(np.ascontiguousarray(chunk), last=file.tell() >= file.frames)
+    """The file at 16 kHz, about ten seconds at a time."""
+    with decoding.open_audio(path) as recording:
+        resampler = soxr.ResampleStream(recording.rate, RATE, 1)
+        pieces = in_pieces(recording.chunks(), _CHUNK_S * recording.rate)
+        piece = next(pieces, None)
+        while piece is not None:
+            following = next(pieces, None)
+            resampled = resampler.resample_chunk(piece, last=following is None)
+            if len(resampled):
+                yield resampled
+            piece = following
 
 
-def _median_pitch(path: Path, analyser: RvcAnalyser) -> float:
-    chunks = (chunk for file in audio_files(path) for chunk in _chunks(file) if len(chunk))
-    if hz := median_pitch_hz(map(analyser.analyse_target, islice(chunks, _REFERENCE_CHUNKS))):
-        return hz
-    raise SascfError(f"--target-speech: {path} holds no voiced speech. Name other recordings, or give --semitones.")
+def _median_pitch_hz(files: list[Path], analyser: RvcAnalyser, given: Path) -> float:
+    def chunks() -> Iterator[Audio]:
+        for file in files:
+            with suppress(decoding.NotAudio):
+                yield from _chunks(file)
+
+    analyses = map(analyser.analyse_target, islice(chunks(), _REFERENCE_CHUNKS))
+    if pitch_hz := median_pitch_hz(analyses):
+        return pitch_hz
+    raise SascfError(f"--target-speech: {given} holds no voiced speech. Name other recordings, or give --semitones.")

@@ -4,28 +4,25 @@ from __future__ import annotations
 
 import argparse
 import json
-import shlex
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BufferedIOBase
 from pathlib import Path
 from typing import cast
 
 import numpy as np
 
-from sascf.audio import decoding, streams
-from sascf.audio.signal import Audio, UnusableAudio
+from sascf.audio import decoding, pcm
+from sascf.audio.microphone import microphone
+from sascf.audio.signal import Audio
 from sascf.cli.printing import printable
 from sascf.detectors.detector import Detector, p_fake
 from sascf.detectors.file import load_detector
 from sascf.detectors.live import BlockScore
 from sascf.errors import SascfError
-from sascf.storage.listing import AUDIO_SUFFIXES, list_audio
+from sascf.storage.listing import NOT_AUDIO, describe_left_out, list_audio
 
-_NEED_FFMPEG = frozenset(
-    (".3gp", ".aac", ".ac3", ".amr", ".m4a", ".m4b", ".mka", ".mkv", ".mov", ".mp4", ".webm", ".wma")
-)
 _MICROPHONE = "<microphone>"
 _METER_CELLS = 30
 
@@ -38,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     raw = parser.add_argument_group("raw PCM on standard input")
     raw.add_argument("--rate", type=int, metavar="HZ")
     raw.add_argument("--channels", type=int, default=1)
-    raw.add_argument("--format", choices=streams.SAMPLE_BYTES, default="s16le")
+    raw.add_argument("--format", choices=pcm.RAW_SAMPLE_BYTES, default="s16le")
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -50,56 +47,73 @@ def run(arguments: argparse.Namespace) -> int:
     model = f"{detector.classifier} on the {detector.feature_set.name} features"
     warning = "" if detector.for_real_use else " It is a demonstration, not for real use."
     print(printable(f"Detector: {model}, trained on {detector.trained_on}.") + warning, file=sys.stderr)
-    failed = False
-    for name in _expanded(arguments.inputs or [_MICROPHONE]):
-        display = (_Json if arguments.json else _Meter)(detector, name)
-        stream = None
+    all_read = True
+    with suppress(_ListeningEnded):
+        for name in arguments.inputs or [_MICROPHONE]:
+            judge = _judge_folder if name != "-" and Path(name).is_dir() else _judge_one
+            all_read &= judge(name, detector, arguments)
+    return int(not all_read)
+
+
+class _ListeningEnded(Exception):
+    """Ctrl-C, the usual end of a stream."""
+
+
+def _judge_folder(folder: str, detector: Detector, arguments: argparse.Namespace) -> bool:
+    """Whether the folder holds recordings, and all could be read. Its other files are only counted."""
+    listing, outcomes = list_audio(Path(folder)), []
+    for file in listing.files:
         try:
-            with _opened(name, arguments) as (rate, chunks):
-                stream = detector.stream(rate)
-                for chunk in chunks:
-                    display.blocks(stream.push(chunk))
-                display.blocks(stream.push(np.zeros(0, np.float32), last=True))
-            display.verdict(stream.score, stream.blocks)
-        except SascfError as error:
-            display.failure(str(error))
-            failed = True
-        except KeyboardInterrupt:
-            if stream is None or name not in ("-", _MICROPHONE):
-                raise
-            display.verdict(stream.score, stream.blocks)  # the usual end of listening
-            break
-    return int(failed)
+            outcomes.append(_judge_one(str(Path(folder, file)), detector, arguments, in_folder=True))
+        except decoding.NotAudio:
+            listing.left_out[NOT_AUDIO] += 1
+    left_out = describe_left_out(listing.left_out)
+    if not outcomes:
+        _display(folder, detector, arguments).failure(f"{folder} holds no audio files.{left_out} Check the path.")
+    elif left_out:
+        print(f"{printable(folder)}:{left_out}", file=sys.stderr)
+    return bool(outcomes) and all(outcomes)
 
 
-def _expanded(inputs: list[str]) -> Iterator[str]:
-    for name in inputs:
-        files = list_audio(Path(name), AUDIO_SUFFIXES | _NEED_FFMPEG) if name != "-" and Path(name).is_dir() else []
-        yield from [str(Path(name, file)) for file in files] or [name]
+def _judge_one(name: str, detector: Detector, arguments: argparse.Namespace, *, in_folder: bool = False) -> bool:
+    """Show one file's or stream's verdict, or else its fault. Returns whether it could be read."""
+    display, stream = _display(name, detector, arguments), None
+    try:
+        with _opened(name, arguments) as (rate, chunks):
+            stream = detector.stream(rate)
+            for chunk in chunks:
+                display.blocks(stream.push(chunk))
+            display.blocks(stream.push(np.zeros(0, np.float32), last=True))
+        display.verdict(stream.score, stream.blocks)
+    except SascfError as error:
+        if in_folder and isinstance(error, decoding.NotAudio):
+            raise
+        display.failure(str(error))
+        return False
+    except KeyboardInterrupt:
+        if stream is None or name not in ("-", _MICROPHONE):
+            raise
+        display.verdict(stream.score, stream.blocks)
+        raise _ListeningEnded from None
+    return True
+
+
+def _display(name: str, detector: Detector, arguments: argparse.Namespace) -> _Meter:
+    return _Json(detector, name) if arguments.json else _Meter(detector, name)
 
 
 @contextmanager
 def _opened(name: str, arguments: argparse.Namespace) -> Iterator[tuple[int, Iterator[Audio]]]:
+    """The input's rate and audio."""
     if arguments.mic:
-        yield streams.microphone()
+        yield microphone()
     elif name == "-":
-        pipe = cast(BufferedIOBase, sys.stdin.buffer)
-        raw = arguments.rate is not None and streams.Format(arguments.rate, arguments.channels, arguments.format)
-        form = raw or streams.read_wav_header(pipe)
-        yield form.rate, streams.pcm_chunks(pipe, form)
-    elif Path(name).is_dir():
-        raise SascfError(f"{name} holds no audio files. Check the path.")
+        raw = None if arguments.rate is None else pcm.raw_layout(arguments.format, arguments.rate, arguments.channels)
+        with decoding.open_stream(cast(BufferedIOBase, sys.stdin.buffer), raw) as recording:
+            yield recording.rate, recording.chunks()
     else:
-        try:
-            file = decoding.open_audio(Path(name))
-        except UnusableAudio as error:
-            if error.reason == "missing":
-                raise
-            detect = shlex.join(["sascf", "detect", "--detector", str(arguments.detector), "-"])
-            command = f"ffmpeg -i {shlex.quote(name)} -f wav - | {detect}"
-            raise SascfError(f"{name} is {error.reason}. If FFmpeg reads it, run: {command}") from error
-        with file:
-            yield file.samplerate, decoding.chunks(file, name)
+        with decoding.open_audio(Path(name)) as recording:
+            yield recording.rate, recording.chunks()
 
 
 class _Meter:

@@ -17,6 +17,7 @@ from sascf.audio.signal import Audio, UnusableAudio, amplitude
 from sascf.corpora.listing import Entry, Listing
 from sascf.errors import SascfError
 from sascf.storage.files import read_json, write_json
+from sascf.storage.listing import NOT_AUDIO
 
 LONGEST_S = 4 * 3600
 SILENCE_DBFS = -90
@@ -60,7 +61,9 @@ def scan(listing: Listing, threads: int) -> Table:
     with ThreadPoolExecutor(threads) as pool:
         outcomes = tqdm(pool.map(outcome, listing.entries), "Reading", len(listing.entries), delay=10, mininterval=10)
         for entry, found in zip(listing.entries, outcomes, strict=True):
-            if isinstance(found, str):
+            if found == NOT_AUDIO:
+                listing.skipped[NOT_AUDIO] += 1
+            elif isinstance(found, str):
                 table.unusable.append((entry.file.encode(errors="replace").decode(), found))
             else:
                 table.recordings.append(found)
@@ -75,17 +78,13 @@ def _inspect(root: Path, entry: Entry) -> Recording:
         raise UnusableAudio(path, "empty")
     frames, energy = 0, 0.0
     with decoding.open_audio(path) as file:
-        if file.frames > LONGEST_S * file.samplerate:
-            raise UnusableAudio(path, f"longer than the limit of {LONGEST_S // 3600} hours, or has no stated length")
-        if not 1000 <= file.samplerate <= 768_000:
-            raise UnusableAudio(path, f"sampled at {file.samplerate} Hz")
-        for block in decoding.chunks(file, path):
+        for block in file.chunks():
             frames, energy = frames + len(block), energy + float(block.var()) * len(block)  # an offset is no sound
-    if not frames:
-        raise UnusableAudio(path, "empty")
+            if frames > LONGEST_S * file.rate:
+                raise UnusableAudio(path, f"longer than the limit of {LONGEST_S // 3600} hours")
     if not amplitude(SILENCE_DBFS) ** 2 <= energy / frames < np.inf:
         raise UnusableAudio(path, "silent" if energy < np.inf else "not finite")
-    return Recording(*entry, frames, file.samplerate, _checksum(path))
+    return Recording(*entry, frames, file.rate, _checksum(path))
 
 
 def _checksum(path: Path) -> int:
@@ -113,6 +112,4 @@ class Reader:
             )
         self._checked.add(file)
         with decoding.open_audio(path) as opened:
-            if start:
-                opened.seek(start)
-            return decoding.read_frames(opened, path, (stop or recording.frames) - start), recording.rate
+            return opened.read(start, stop or recording.frames), recording.rate

@@ -9,6 +9,7 @@ from sascf.corpora import folder, sample, tau, vctk
 from sascf.corpora.kind import Content, CorpusKind
 from sascf.corpora.listing import Listing
 from sascf.errors import SascfError
+from sascf.storage.listing import describe_left_out
 
 if TYPE_CHECKING:
     from sascf.corpora.settings import Corpus
@@ -30,6 +31,6 @@ def list_corpus(corpus: Corpus, path: Path, key: str) -> Listing:
         raise SascfError(f"{key}.path: {path} is not a folder. Correct the path, or unpack the corpus there.")
     listing = corpus.kind.list_recordings(path, corpus)
     if not listing.entries:
-        skipped = "".join(f" Files {reason}: {count}." for reason, count in listing.skipped.items())
+        skipped = describe_left_out(listing.skipped)
         raise SascfError(f"{key}.path: {path} holds no {corpus.corpus} recordings.{skipped} Check its layout.")
     return listing

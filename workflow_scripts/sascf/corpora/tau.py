@@ -43,10 +43,11 @@ _NAME = re.compile(r"(?P<scene>[a-z_]+)-(?P<location>[^-]+-\d+)-\d+-[a-z]\w*")
 
 def list_tau(path: Path) -> Listing:
     audio = find_marker(path, ("audio",))
-    listing = Listing(audio.parent if audio else path)
+    found = list_audio(audio or path).named_as_audio()
+    listing = Listing(audio.parent if audio else path, skipped=found.left_out)
     labels = _read_labels(listing.root)
     seen = set()
-    for file in list_audio(audio or path):
+    for file in found.files:
         stem = _stem(file)
         named = match.groups() if (match := _NAME.fullmatch(stem)) else ("", "")
         scene, location = labels.get(stem, named)

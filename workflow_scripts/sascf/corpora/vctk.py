@@ -32,9 +32,10 @@ def list_vctk(path: Path, microphone: str) -> Listing:
         raise SascfError(
             f"{path} has no wav48 or wav48_silence_trimmed folder. Correct the path, or use corpus: folder."
         )
-    listing = Listing(audio.parent)
+    found = list_audio(audio).named_as_audio()
+    listing = Listing(audio.parent, skipped=found.left_out)
     takes: dict[str, Entry] = {}
-    for file in list_audio(audio):
+    for file in found.files:
         speaker, nested, _ = file.partition("/")
         if not nested:
             listing.skipped["outside a speaker's folder"] += 1

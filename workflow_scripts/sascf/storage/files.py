@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-# What libsndfile reads, without extensions that mostly mean something else (.mat, .raw).
 PARTIAL_SUFFIX = ".partial"
 
 
