@@ -10,6 +10,7 @@ dependencies:
       - av==19.2.0
       - catboost==1.2.10
       - filelock==4.7.0
+      - huggingface_hub==2.9.0
       - jinja2==3.1.6
       - lightgbm==4.7.0
       - matplotlib==3.11.2

@@ -14,6 +14,7 @@ from sascf import SascfError
 from sascf.audio import decoding
 from sascf.audio.signal import fit_length, resample
 from sascf.codecs import health
+from sascf.codecs.funcodec_config import read_design
 from sascf.codecs.registry import CODECS
 from sascf.pipeline import gpus
 from tests.builds import run_jobs, small_config
@@ -57,6 +58,8 @@ def test_bad_checkpoints_are_named(copy_of, tmp_path):
         ("encoder_conf", "causal", True),
         ("decoder_conf", "seq_model", "transformer"),
         ("model_conf", "segment_dur", 1.0),
+        ("encoder_conf", "add_snake_activation", True),
+        ("decoder_conf", "last_out_padding", [[0, 0], [0, 0]]),
     ],
 )
 def test_funcodec_refuses_what_it_does_not_implement(copy_of, tmp_path, section, key, value):
@@ -65,6 +68,15 @@ def test_funcodec_refuses_what_it_does_not_implement(copy_of, tmp_path, section,
     file.write_text(yaml.safe_dump(config | {section: config[section] | {key: value}}))
     with pytest.raises(SascfError, match=f"{section}.{key}"):
         sascf.load_codec("F1", tmp_path, "cpu")
+
+
+def test_funcodec_takes_defaults_that_are_spelled_out(copy_of):
+    file = copy_of("F1") / "config.yaml"
+    config, design = yaml.safe_load(file.read_text()), read_design(file)
+    config["encoder_conf"] |= {"add_snake_activation": False}
+    config["decoder_conf"] |= {"add_snake_activation": False, "last_out_padding": [[0, 1], [0, 0]]}
+    file.write_text(yaml.safe_dump(config))
+    assert read_design(file) == design
 
 
 def check_alignment(codec, source, rate):

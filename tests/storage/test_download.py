@@ -2,10 +2,8 @@
 
 import hashlib
 import io
-import threading
 import zipfile
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -16,45 +14,10 @@ from sascf.pipeline.build import Build
 from sascf.pipeline.config import load_config
 from sascf.pipeline.jobs import codecs, corpora
 from sascf.pipeline.recipes import Recipes
-from sascf.storage import download
 from sascf.storage.download import Remote, fetch_missing
 from tests.signals import noise, save
 
 CONTENT = bytes(range(256)) * 2000
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
-        self.server.starts.append(start)
-        if self.path not in self.server.files:
-            return self.send_error(404)
-        body = self.server.files[self.path][start:]
-        self.send_response(206 if start else 200)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body[: len(body) // 2] if len(self.server.starts) <= self.server.drops else body)
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setattr(download, "FIRST_PAUSE_S", 0)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as running:
-        running.files, running.starts, running.drops = {}, [], 0
-
-        def publish(name, content, algorithm="sha256"):
-            running.files[f"/{name}"] = content
-            url = f"http://127.0.0.1:{running.server_port}/{name}"
-            return Remote(name, url, hashlib.new(algorithm, content).hexdigest(), algorithm)
-
-        running.publish = publish
-        threading.Thread(target=running.serve_forever, args=(0.01,)).start()
-        yield running
-        running.shutdown()
 
 
 def zipped(files):

@@ -26,11 +26,13 @@ _PLANAR_RATIOS = [[4, 1], [4, 1], [4, 2], [4, 1]]
 _ONLY_VALUES: dict[str, tuple[Any, ...]] = {
     "activation": ("ELU",),
     "activation_params": ({"alpha": 1.0}, {}, None),
+    "add_snake_activation": (False,),
     "causal": (False,),
     "double_filters": (True,),
     "final_activation": (None,),
     "final_activation_params": (None, {}),
     "half_filters": (True,),
+    "last_out_padding": ([[0, 1], [0, 0]],),  # the last layer's extra frequency bin, which makes 257
     "norm_params": ({}, {"num_groups": 1}, None),
     "pad_mode": ("reflect",),
     "res_seq": (True,),

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sascf.errors import SascfError
-from sascf.storage.download import Remote, fetch_missing
+from sascf.storage.download import HubFile, Remote, fetch_missing, on_hub
 
 if TYPE_CHECKING:
     from sascf.codecs.base import Codec
@@ -42,10 +42,6 @@ class Spec:
         return {name: float(given.get(name, allowed[0])) for name, allowed in self.options.items()}
 
 
-def _hub(repository: str, path: str, digest: str | None = None, revision: str = "main") -> Remote:
-    return Remote(path.rpartition("/")[2], f"https://huggingface.co/{repository}/resolve/{revision}/{path}", digest)
-
-
 def _dac(khz: float, release: str, file: str, digest: str) -> Spec:
     url = f"https://github.com/descriptinc/descript-audio-codec/releases/download/{release}/{file}"
     return Spec(
@@ -59,24 +55,36 @@ def _dac(khz: float, release: str, file: str, digest: str) -> Spec:
 
 
 def _academicodec(rate: int, model: str) -> Spec:
-    files = (_hub("Dongchao/AcademiCodec", f"HiFi-Codec-{model}"),)
+    name = f"HiFi-Codec-{model}"
+    files = (on_hub(name, HubFile("Dongchao/AcademiCodec", name, "827e793904fe43cac45157efc26d0b6920cfda14")),)
     licence = "code MIT; weights' terms unverified"
     return Spec(
         f"AcademiCodec HiFi {model}", rate, "sascf.codecs.academicodec:AcademiCodec", licence, files, longest_s=180
     )
 
 
-def _funcodec(model: str) -> Spec:
-    files = tuple(_hub(f"alibaba-damo/audio_codec-{model}-pytorch", name) for name in ("config.yaml", "model.pth"))
+def _funcodec(model: str, revision: str = "main", digests: Mapping[str, str] | None = None) -> Spec:
+    repository = f"alibaba-damo/audio_codec-{model}-pytorch"
+    files = tuple(
+        on_hub(name, HubFile(repository, name, revision), digests[name] if digests else None)
+        for name in ("config.yaml", "model.pth")
+    )
     return Spec(f"FunCodec {model}", 16000, "sascf.codecs.funcodec:FunCodec", "MIT", files, longest_s=180)
 
 
-_SPEECHTOKENIZER = _hub(
-    "OpenMOSS-Team/SpeechTokenizer",
-    "speechtokenizer_hubert_avg/SpeechTokenizer.pt",
+_SPEECHTOKENIZER = on_hub(
+    "SpeechTokenizer.pt",
+    HubFile(
+        "OpenMOSS-Team/SpeechTokenizer",
+        "speechtokenizer_hubert_avg/SpeechTokenizer.pt",
+        "4d54939beef00572fa7bfe41ee35a335c3732f51",
+    ),
     "d04593b6c9a4b475f91ca481141a6ef5b23e6ac112f347dd2b2717f193c1c728",
-    "4d54939beef00572fa7bfe41ee35a335c3732f51",
 )
+_F5_DIGESTS = {
+    "config.yaml": "5830ffe0c8cad9e8678dca1e5c6873a89629c23007155068f485ca44b2af9c4e",
+    "model.pth": "08dd881b74daa150c405418b613496e872bbad4edd2d3c1d6d94ecf7199ac42c",
+}
 _AUDIODEC = tuple(
     Remote(
         f"exp/{model}/checkpoint-500000steps.pkl",
@@ -116,11 +124,11 @@ CODECS: dict[str, Spec] = {
     "D3": _academicodec(16000, "16k-320d-large-universal"),
     "E": Spec("EnCodec", 24000, "sascf.codecs.encodec:Encodec", "code MIT; weights' terms unstated", (_ENCODEC,),
               {"kbps": (1.5, 3, 6, 12, 24)}),
-    "F1": _funcodec("freqcodec_magphase-en-libritts-16k-gr1nq32ds320"),
-    "F2": _funcodec("freqcodec_magphase-en-libritts-16k-gr8nq32ds320"),
+    "F1": _funcodec("freqcodec_magphase-en-libritts-16k-gr1nq32ds320", "6620dd1fdbe379569a0c3b3a870f58ceab472a1d"),
+    "F2": _funcodec("freqcodec_magphase-en-libritts-16k-gr8nq32ds320", "4b3fc9494a14537edbc108388d2a4c3e3f272b5e"),
     "F3": _funcodec("encodec-en-libritts-16k-nq32ds320"),
-    "F4": _funcodec("encodec-en-libritts-16k-nq32ds640"),
-    "F5": _funcodec("encodec-zh_en-general-16k-nq32ds320"),
+    "F4": _funcodec("encodec-en-libritts-16k-nq32ds640", "02f860a594ca2ce763d0e305d38daae1a02d82ec"),
+    "F5": _funcodec("encodec-zh_en-general-16k-nq32ds320", "ef9fbae4943cb272b8803e8a0f3c974fa1003b1f", _F5_DIGESTS),
     "F6": _funcodec("encodec-zh_en-general-16k-nq32ds640"),
     "L": Spec("Lyra v2", 16000, "sascf.codecs.lyra:Lyra", "Apache-2.0", _LYRA, {"kbps": (6, 3.2, 9.2)},
               uses_engine=False),

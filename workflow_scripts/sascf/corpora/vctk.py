@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 ARCHIVES = (
     Remote(
         "VCTK-Corpus-0.92.zip",
-        "https://datashare.ed.ac.uk/bitstream/handle/10283/3443/VCTK-Corpus-0.92.zip",
+        "https://datashare.ed.ac.uk/server/api/core/bitstreams/535f4286-e54c-4038-838c-a02285e32cb2/content",
         "f96258be9fdc2cbff6559541aae7ea4f59df3fcaf5cf963aae5ca647357e359c",
     ),
 )

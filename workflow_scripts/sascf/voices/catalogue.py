@@ -17,16 +17,17 @@ from pydantic import Field, field_validator
 from sascf.errors import SascfError
 from sascf.seeding import shuffled
 from sascf.settings import Section, lower_case
-from sascf.storage.download import Remote
+from sascf.storage.download import HubFile, on_hub
 from sascf.storage.listing import is_litter
 
-_HUB = "https://huggingface.co/lj1995/VoiceConversionWebUI/resolve/e6d0c1a17da07c33557852f9dfa2bd44cc75737d"
+_REPOSITORY, _REVISION = "lj1995/VoiceConversionWebUI", "e6d0c1a17da07c33557852f9dfa2bd44cc75737d"
 SHARED_FOLDER = "RVC"
 PITCH_FILE, CONTENT_FILE = "rmvpe.pt", "hubert_base/pytorch_model.bin"
-SHARED_FILES = (
-    Remote(PITCH_FILE, f"{_HUB}/{PITCH_FILE}", "6d62215f4306e3ca278246188607209f09af3dc77ed4232efdd069798c4ec193"),
-    Remote(CONTENT_FILE, f"{_HUB}/{CONTENT_FILE}", "cc8c20f4b90a520757260197a3ff2505705a7adbd20ad9eeaa4e1a9b38442ef5"),
-)
+_DIGESTS = {
+    PITCH_FILE: "6d62215f4306e3ca278246188607209f09af3dc77ed4232efdd069798c4ec193",
+    CONTENT_FILE: "cc8c20f4b90a520757260197a3ff2505705a7adbd20ad9eeaa4e1a9b38442ef5",
+}
+SHARED_FILES = tuple(on_hub(name, HubFile(_REPOSITORY, name, _REVISION), digest) for name, digest in _DIGESTS.items())
 
 MOST_SEMITONES = 36
 LARGEST_MODEL_BYTES, LARGEST_INDEX_BYTES = 1000 * 10**6, 2000 * 10**6
