@@ -6,6 +6,7 @@ import sys
 import tracemalloc
 import types
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import sascf
+from sascf.detectors.file import save_detector
 from sascf.storage.files import read_json
 from tests import builds
 from tests.signals import noise, save, voice
@@ -94,7 +96,7 @@ def test_a_stream_answers_block_by_block_and_ends_cleanly(built, ending):
         words, bufsize=0, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **pipes
     ) as process:
         process.stdin.write(pcm.tobytes())
-        score = json.loads(process.stdout.readline())["score"]
+        score = json.loads(process.stdout.readline())["running_score"]
         assert score == pytest.approx(sascf.load_detector(file).score(pcm, 16000), abs=1e-4)
         if ending == "closed pipe":
             process.stdout.close()
@@ -135,3 +137,57 @@ def test_damaged_pickled_and_newer_files_are_refused(detector_file, tmp_path):
                 changed.writestr(entry, content if entry == name else original.read(entry))
         with pytest.raises(sascf.SascfError, match=message):
             sascf.load_detector(tmp_path / "a.detector")
+
+
+@pytest.mark.parametrize("kind", [np.float64, np.int16])
+def test_a_stream_takes_all_that_score_takes(detector_file, kind):
+    sound = voice(3, 48000) * (32768 if kind is np.int16 else 1)
+    stereo, detector = np.stack([sound, sound / 2], axis=1).astype(kind), sascf.load_detector(detector_file)
+    stream = detector.stream(48000)
+    for chunk in np.split(stereo, [0, 1, 2, 4800, 100_000]):
+        stream.push(chunk)
+    stream.push([], last=True)
+    assert stream.score == pytest.approx(detector.score(stereo, 48000), abs=1e-4)
+    assert stream.score == pytest.approx(detector.score(voice(3, 48000), 48000), abs=0.02)
+
+
+def test_no_verdict_until_there_is_speech(detector_file, tmp_path, command):
+    detector = sascf.load_detector(detector_file)
+    tone = 0.1 * np.sin(2 * np.pi * 440 * np.arange(88_200) / 44100)
+    assert detector.score(tone, 44100) is None and detector.score(tone, 44100, require_speech=False) is not None
+    assert (
+        "no verdict (no speech)"
+        in command("detect", "--detector", detector_file, save(tmp_path / "a.wav", tone, 44100))[1]
+    )
+    blocks = detector.stream(44100).push(np.r_[tone, SOUND], last=True)
+    assert blocks[0].score is blocks[1].running is None and blocks[-1].score is not None
+    assert blocks[-1].running == detector.score(np.r_[tone, SOUND], 44100, require_speech=False)
+
+
+def as_format_1(path):
+    with zipfile.ZipFile(path) as archive:
+        entries = {name: archive.read(name) for name in archive.namelist()}
+    header = json.loads(entries["detector.json"]) | {"format": 1}
+    for name in ("block_slope", "block_offset", "useful", "provenance"):
+        del header[name]
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in (entries | {"detector.json": json.dumps(header)}).items():
+            archive.writestr(name, content)
+
+
+def test_a_format_1_detector_scores_with_its_one_calibration(detector_file, tmp_path):
+    detector = sascf.load_detector(detector_file)
+    save_detector(detector, tmp_path / "a.detector")
+    as_format_1(tmp_path / "a.detector")
+    early = sascf.load_detector(tmp_path / "a.detector")
+    first = early.stream(44100).push(SOUND)[0]
+    assert early.score(SOUND, 44100) == detector.score(SOUND, 44100) and first.score == pytest.approx(first.running)
+    assert early.verdict(-0.5) == "fake" and early.verdict(-0.002) == "no verdict"
+
+
+def test_a_useless_detector_gives_no_verdict(detector_file, tmp_path, command):
+    save_detector(replace(sascf.load_detector(detector_file), useful=False), tmp_path / "a.detector")
+    words = ("detect", "--detector", tmp_path / "a.detector", save(tmp_path / "a.wav", SOUND, 44100))
+    assert "no verdict (this detector did no better than chance" in command(*words)[1]
+    lines = [json.loads(line) for line in command(*words, "--json")[1].splitlines() if line.startswith("{")]
+    assert lines[-1]["verdict"] == "no verdict" and all(line["p_fake"] is None for line in lines)

@@ -5,9 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as reference
 
+from sascf.evaluation.audit import audit
 from sascf.evaluation.breakdown import Breakdown
-from sascf.evaluation.calibration import calibrate
+from sascf.evaluation.calibration import calibrate, is_useful
 from sascf.evaluation.metrics import ErrorCurve, equal_weights
+from sascf.features.tables import CUE_COLUMNS
 
 
 def test_asvspoof_5s_figures():
@@ -69,3 +71,28 @@ def test_conditions_stand_against_m_rr_and_the_pool_leaves_out_env_fake():
 def test_no_intervals_below_five_speakers():
     breakdown = Breakdown(clips_of(4), 200, 0)
     assert breakdown.by_condition()[0].eer_low is None and "have 4" in breakdown.caveats()[0]
+
+
+def test_a_scene_with_one_speaker_has_no_interval():
+    clips = clips_of(8)
+    breakdown = Breakdown(clips.assign(scene=np.where(clips["speaker"] == "s0", "bus", "park")), 200, 0)
+    bus, park = breakdown.by_scene()
+    assert bus.eer is not None and bus.eer_low is None and park.eer_low < park.eer_high
+    assert "fewer than 5 speakers" in breakdown.caveats()[0]
+
+
+@pytest.mark.parametrize(("shift", "useful"), [(-1, False), (0, False), (0.1, False), (1, True)])
+def test_calibration_tells_whether_scores_are_of_use(shift, useful):
+    labels = np.arange(2000) % 2 == 0
+    trials = np.random.default_rng(0).normal(shift * labels), labels, np.full(2000, 1 / 2000)
+    assert is_useful(calibrate(*trials), *trials) == useful
+
+
+def test_the_audit_flags_a_weak_cue_on_many_clips_and_nothing_else():
+    cues = np.random.default_rng(0).normal(size=(4 * 15_109, len(CUE_COLUMNS)))
+    clips = pd.DataFrame(cues, columns=CUE_COLUMNS).assign(codec=np.repeat(["real", "A", "C", "E"], 15_109))
+    genuine = clips["codec"] == "real"
+    clips = clips.assign(label=genuine.astype(int), condition=np.where(genuine, "M_rr", "M_ff"))
+    clips.loc[clips["codec"] == "E", "cue_peak"] += 0.47
+    (row,) = (row for row in audit(clips) if row.flagged)
+    assert (row.codec, row.cue, row.coded_is) == ("E", "peak", "higher") and row.eer == pytest.approx(0.407, abs=0.01)

@@ -15,6 +15,12 @@ KEY = "SAS_00112233445566ab"
         f'key,score\n"{KEY}","-1,5"',
         f"{KEY}\t-1,5",
         f"{KEY}, -1.5",
+        f"{KEY} -1,5",
+        f"-1,5 {KEY}",
+        f"file spoof score\n{KEY} 1 -1.5",
+        f"My score file\nfile  score   spoof\n{KEY}\t -1.5 0",
+        f"score\n{KEY} -1.5",
+        f"run 1 of 2/{KEY}.flac,-1.5",
         f"score,file,label\n-1.5,{KEY},1",
         f"my files/{KEY}.flac,-15e-1",
     ],
@@ -33,4 +39,17 @@ def test_a_score_must_be_finite(tmp_path):
 def test_two_numbers_need_a_header(tmp_path):
     (tmp_path / "scores").write_text(f"{KEY} -1.5 1")
     with pytest.raises(SascfError, match="which number is the score"):
+        read_scores(tmp_path / "scores", {KEY})
+
+
+def test_a_comma_that_could_mark_thousands_is_not_guessed(tmp_path):
+    (tmp_path / "scores").write_text(f"{KEY};1,010")
+    with pytest.raises(SascfError, match=r"line 1: '1,010'.*--decimal"):
+        read_scores(tmp_path / "scores", {KEY})
+    assert [read_scores(tmp_path / "scores", {KEY}, mark)[KEY] for mark in ".,"] == [1010, 1.01]
+
+
+def test_an_unquoted_decimal_comma_between_commas_is_refused(tmp_path):
+    (tmp_path / "scores").write_text(f"key,score\n{KEY},-1,5")
+    with pytest.raises(SascfError, match="line 2: there are more cells"):
         read_scores(tmp_path / "scores", {KEY})

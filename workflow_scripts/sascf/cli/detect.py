@@ -19,7 +19,7 @@ from sascf.audio.signal import Audio
 from sascf.cli.printing import printable
 from sascf.detectors.detector import Detector, p_fake
 from sascf.detectors.file import load_detector
-from sascf.detectors.live import BlockScore
+from sascf.detectors.live import BlockScore, Stream
 from sascf.errors import SascfError
 from sascf.storage.listing import NOT_AUDIO, describe_left_out, list_audio
 
@@ -84,7 +84,7 @@ def _judge_one(name: str, detector: Detector, arguments: argparse.Namespace, *, 
             for chunk in chunks:
                 display.blocks(stream.push(chunk))
             display.blocks(stream.push(np.zeros(0, np.float32), last=True))
-        display.verdict(stream.score, stream.blocks)
+        display.verdict(stream)
     except SascfError as error:
         if in_folder and isinstance(error, decoding.NotAudio):
             raise
@@ -93,7 +93,7 @@ def _judge_one(name: str, detector: Detector, arguments: argparse.Namespace, *, 
     except KeyboardInterrupt:
         if stream is None or name not in ("-", _MICROPHONE):
             raise
-        display.verdict(stream.score, stream.blocks)
+        display.verdict(stream)
         raise _ListeningEnded from None
     return True
 
@@ -122,27 +122,31 @@ class _Meter:
 
     def blocks(self, blocks: list[BlockScore]) -> None:
         if blocks and sys.stderr.isatty():
-            now, so_far = p_fake(blocks[-1].score), p_fake(blocks[-1].running)
-            bar = (
-                "silence".center(_METER_CELLS) if now is None else ("#" * round(now * _METER_CELLS)).ljust(_METER_CELLS)
-            )
+            now, so_far = self._p_fake(blocks[-1].score), self._p_fake(blocks[-1].running)
+            bar = "no verdict".center(_METER_CELLS) if now is None else "#" * round(now * _METER_CELLS)
             total = "" if so_far is None else f"  so far {so_far:.0%} fake"
             print(
-                f"\r\x1b[K{blocks[-1].start_s + 1:7.1f} s  genuine [{bar}] fake{total}",
+                f"\r\x1b[K{blocks[-1].start_s + 1:7.1f} s  genuine [{bar:{_METER_CELLS}}] fake{total}",
                 end="",
                 file=sys.stderr,
                 flush=True,
             )
 
-    def verdict(self, score: float | None, blocks: int) -> None:
-        reason = "silence" if blocks else "shorter than one second"
-        detail = reason if score is None else f"{p_fake(score):.0%} likely fake, score {score:+.2f}"
+    def verdict(self, stream: Stream) -> None:
+        score, chance = stream.score, self._p_fake(stream.score)
+        if chance is None:
+            detail = stream.why_no_score or "this detector did no better than chance when it was calibrated"
+        else:
+            detail = f"{chance:.0%} likely fake, score {score:+.2f}"
         self._clear()
         print(f"{printable(self._name)}: {self._detector.verdict(score)} ({detail})", flush=True)
 
     def failure(self, message: str) -> None:
         self._clear()
         print(f"Error: {printable(message)}", file=sys.stderr)
+
+    def _p_fake(self, score: float | None) -> float | None:
+        return p_fake(score) if self._detector.can_judge(score) else None
 
     def _clear(self) -> None:
         print("\r\x1b[K" * sys.stderr.isatty(), end="", file=sys.stderr, flush=True)
@@ -153,12 +157,12 @@ class _Json(_Meter):
         for block in blocks:
             self._line(block.score, start=block.start_s, running_score=block.running)
 
-    def verdict(self, score: float | None, blocks: int) -> None:
-        self._line(score, verdict=self._detector.verdict(score), blocks=blocks)
+    def verdict(self, stream: Stream) -> None:
+        self._line(stream.score, verdict=self._detector.verdict(stream.score), blocks=stream.blocks)
 
     def failure(self, message: str) -> None:
         super().failure(message)
         self._line(None, verdict=self._detector.verdict(None), error=message)
 
     def _line(self, score: float | None, **others: object) -> None:
-        print(json.dumps({"file": self._name, "score": score, "p_fake": p_fake(score), **others}), flush=True)
+        print(json.dumps({"file": self._name, "score": score, "p_fake": self._p_fake(score), **others}), flush=True)

@@ -14,9 +14,11 @@ from sascf.dataset.manifest import Entry, choose_shards, listed_shards
 from sascf.dataset.shards import read_rows
 from sascf.errors import SascfError
 from sascf.evaluation.breakdown import Breakdown
+from sascf.evaluation.clips import seems_reversed
 from sascf.evaluation.figures import FIGURES, Figures
 from sascf.evaluation.score_files import read_scores
 from sascf.settings import split_names
+from sascf.storage.numbers import DECIMAL_MARKS
 from sascf.storage.ownership import claim_outputs, note_written
 from sascf.storage.records import write_records
 from sascf.study.settings import DetectionSettings
@@ -30,6 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--dataset", type=Path, required=True)
     parser.add_argument("--split", choices=SPLITS, default="test", type=str.lower)
     parser.add_argument("--conditions", type=split_names, metavar="A,B", help="default: those that export writes")
+    parser.add_argument(
+        "--decimal", choices=DECIMAL_MARKS, metavar="MARK", help="a point or a comma, if 1,010 could be either"
+    )
     parser.add_argument("--out", type=Path, metavar="DIR", help="also write the tables as CSV files")
     parser.add_argument("--overwrite", action="store_true", help="replace files in DIR that sascf did not write")
 
@@ -40,7 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
         inputs = [arguments.scores, *(path for path in arguments.dataset.rglob("*") if path.is_file())]
         claim_outputs([arguments.out / name for name in _FILES], inputs=inputs, overwrite=arguments.overwrite)
     shard_of = {row["key"]: entry for entry in entries for row in read_rows(entry.path, ["key"])}
-    scores = read_scores(arguments.scores, shard_of)
+    scores = read_scores(arguments.scores, shard_of, arguments.decimal)
     only_rvc = all(shard_of[key].condition == "rvc" for key in scores)
     chosen = choose_shards(entries, arguments.conditions or (["rvc"] if only_rvc else None))
     clips = _clips(chosen, arguments)
@@ -55,6 +60,11 @@ def run(arguments: argparse.Namespace) -> None:
             write_records(arguments.out / name, Figures.columns(*groups), rows)
             note_written(arguments.out / name)
     print("\nact_dcf, cllr and the two rates take the scores as log-likelihood ratios.", *breakdown.caveats(), sep="\n")
+    if seems_reversed(clips):
+        print(
+            "The scores' sign seems reversed: fakes score higher than genuine clips, and higher must mean genuine. "
+            "If yours mean fake, negate them."
+        )
 
 
 def _clips(entries: Sequence[Entry], arguments: argparse.Namespace) -> pd.DataFrame:

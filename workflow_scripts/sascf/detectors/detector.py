@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sascf.detectors.interface import Array, Scorer
-from sascf.detectors.live import Stream
+from sascf.detectors.live import Scores, Stream
 from sascf.errors import SascfError
 from sascf.features.blocks import Values
 from sascf.features.sets import FEATURE_SETS, FeatureSet
 
 FOREIGN = "table"  # the features of a detector from someone else's table
+# The scores of a detector that calibration found useless have a standard deviation of 0.001.
+_NO_EVIDENCE = 0.01
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,23 +29,27 @@ class Detector:
     features: str
     feature_version: int
     columns: tuple[str, ...]  # those of the features that the model reads
-    slope: float = 1.0  # with `offset`, turns the model's scores into log-likelihood ratios
+    slope: float = 1.0  # with `offset`, turns the model's mean score over a clip into a log-likelihood ratio
     offset: float = 0.0
+    block_slope: float = 1.0  # with `block_offset`, does the same for a single block
+    block_offset: float = 0.0
     threshold: float = 0.0
+    useful: bool | None = True  # whether it told held-out clips apart; None if its file does not say
     trained_on: str
     for_real_use: bool
 
-    def score(self, audio: ArrayLike, rate: int) -> float | None:
+    def score(self, audio: ArrayLike, rate: int, *, require_speech: bool = True) -> float | None:
         """Score a whole recording. Its gain makes no difference.
 
         Args:
             audio: `[samples]` or `[samples, channels]`. Floats have full scale at 1, and signed integers are read as
                 PCM. The channels are averaged.
             rate: The sample rate in Hz.
+            require_speech: Set it to False to score any sound, such as a scene alone, as the study's tables do.
 
         Returns:
-            The natural logarithm of how much likelier the audio is if genuine than if fake. Silence, and audio under
-            one second, give None.
+            The natural logarithm of how much likelier the audio is if genuine than if fake. Silence, audio under
+            one second, and sound without speech, such as a tone, hum, clicks or steady noise, give None.
 
         Raises:
             SascfError: The audio or the rate is not usable, or the detector was trained on someone else's features.
@@ -56,15 +62,16 @@ class Detector:
             >>> score, detector.verdict(score)
             (None, 'no verdict')
         """
-        stream = self.stream(rate)
+        stream = self.stream(rate, require_speech=require_speech)
         stream.push(audio, last=True)
         return stream.score
 
-    def stream(self, rate: int) -> Stream:
+    def stream(self, rate: int, *, require_speech: bool = True) -> Stream:
         """Start scoring audio as it arrives, in constant memory.
 
         Args:
             rate: The sample rate in Hz of the chunks to come.
+            require_speech: Set it to False to score any sound.
 
         Returns:
             A stream to `push` chunks into. Its `score` is what `score` gives for all of them together.
@@ -77,7 +84,7 @@ class Detector:
             >>> stream.blocks, stream.score
             (2, None)
         """
-        return Stream(self.feature_set, self._score_blocks, rate)
+        return Stream(self.feature_set, self._score_blocks, rate, require_speech=require_speech)
 
     def score_rows(self, values: ArrayLike) -> Array:
         """Score rows of features, such as those of the table that `sascf study` was given.
@@ -86,7 +93,7 @@ class Detector:
             values: `[rows, columns]`, with the columns that `columns` names, in that order.
 
         Returns:
-            `[rows]` log-likelihood ratios. Higher means genuine.
+            `[rows]` log-likelihood ratios, each of its row alone. Higher means genuine.
 
         Example:
             >>> import numpy as np, sascf
@@ -94,11 +101,20 @@ class Detector:
             >>> detector.score_rows(np.zeros((5, len(detector.columns)))).shape
             (5,)
         """
-        return self.slope * self.model.score(np.asarray(values, np.float32)) + self.offset
+        return self.block_slope * self.model.score(np.asarray(values, np.float32)) + self.block_offset
+
+    def score_rows_in_clips(self, values: Values) -> Array:
+        """As `score_rows`, on the scale at which the weighted mean over a clip's blocks is the clip's score."""
+        return self.slope * self.model.score(values) + self.offset
+
+    def can_judge(self, score: float | None) -> bool:
+        if score is None:
+            return False
+        return abs(score) > _NO_EVIDENCE if self.useful is None else self.useful
 
     def verdict(self, score: float | None) -> str:
-        """`genuine`, `fake`, or `no verdict` where there is no score."""
-        if score is None:
+        """`genuine` or `fake`. There is `no verdict` without a score, or from a detector that is no use."""
+        if score is None or not self.can_judge(score):
             return "no verdict"
         return "fake" if score < self.threshold else "genuine"
 
@@ -115,9 +131,10 @@ class Detector:
     def _positions(self) -> list[int]:
         return [self.feature_set.columns.index(name) for name in self.columns]
 
-    def _score_blocks(self, values: Values) -> Array:
-        """A score per row of the whole feature set."""
-        return self.score_rows(values[:, self._positions])
+    def _score_blocks(self, values: Values) -> Scores:
+        """From rows of the whole feature set."""
+        raw = self.model.score(values[:, self._positions])
+        return Scores(alone=self.block_slope * raw + self.block_offset, in_clip=self.slope * raw + self.offset)
 
 
 def p_fake(score: float | None) -> float | None:

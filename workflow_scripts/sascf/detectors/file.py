@@ -19,7 +19,7 @@ from sascf.errors import SascfError
 from sascf.features.sets import FEATURE_SETS
 from sascf.storage.files import atomic
 
-FORMAT = 2  # 1 has no provenance
+FORMAT = 2
 LARGEST_BYTES = 2 << 30
 _HEADER = "detector.json"
 _SCORERS = {kind.__name__: kind for kind in MODELS}
@@ -70,7 +70,9 @@ def load_detector(path: str | Path) -> Detector:
         model = _SCORERS[header.pop("model")].from_arrays(arrays)
         columns = tuple(header.pop("columns"))
         header.pop("provenance", None)
-        detector = Detector(model=model, columns=columns, **header)
+        # Format 1 has one calibration, for clips, and does not say what that found.
+        unstated = {"block_slope": header["slope"], "block_offset": header["offset"], "useful": None}
+        detector = Detector(model=model, columns=columns, **unstated | header)
         _check_parts(detector, Path(path))
     return detector
 
@@ -106,5 +108,6 @@ def _check_parts(detector: Detector, path: Path) -> None:
             raise SascfError(f"{path} needs features from another release of sascf. Upgrade sascf, or retrain it.")
         if not set(detector.columns) <= set(known.columns):
             raise LookupError("a column is not in the feature set")
-    (score,) = detector.score_rows(np.zeros((1, len(detector.columns))))
-    detector.verdict(score)
+    row = np.zeros((1, len(detector.columns)), np.float32)
+    for scores in (detector.score_rows(row), detector.score_rows_in_clips(row)):
+        float(scores.item() - detector.threshold)

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
+from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
 
 from sascf.evaluation.clips import WITHOUT_SPEECH, codecs_of, conditions_of, is_reference
-from sascf.evaluation.metrics import eer
+from sascf.evaluation.metrics import chance_eer_error, eer
 from sascf.features.cues import CUES
 from sascf.storage.records import Record
 
-_LEAST_GAIN = 0.1  # below an EER of 0.5
-_STANDARD_ERRORS = 3
+_FALSE_FLAG_CHANCE = 0.05  # that luck alone flags anything in a whole audit
 
 
 class AuditRow(Record):
@@ -37,18 +36,26 @@ def audit(clips: pd.DataFrame) -> list[AuditRow]:
     untouched = clips[reference]
     if untouched.empty:
         return []
+    coded = clips[~reference]
+    groups = [
+        (condition, codec)
+        for condition in conditions_of(coded)
+        for codec in codecs_of(coded[coded["condition"] == condition])
+    ]
+    tests = 2 * len(CUES) * max(len(groups), 1)  # a cue may be lower or higher
+    standard_errors = NormalDist().inv_cdf(1 - _FALSE_FLAG_CHANCE / tests)  # Bonferroni's correction
     rows: list[AuditRow] = []
-    for condition in conditions_of(clips):
-        coded = clips[(clips["condition"] == condition) & ~reference]
-        for codec in codecs_of(coded):
-            rows += _compare(untouched, coded[coded["codec"] == codec], condition, codec)
+    for condition, codec in groups:
+        members = coded[(coded["condition"] == condition) & (coded["codec"] == codec)]
+        limit = 0.5 - standard_errors * chance_eer_error(len(untouched), len(members))
+        rows += _compare(untouched, members, condition=condition, codec=codec, limit=limit)
     return rows
 
 
-def _compare(untouched: pd.DataFrame, coded: pd.DataFrame, condition: str, codec: str) -> Iterator[AuditRow]:
+def _compare(
+    untouched: pd.DataFrame, coded: pd.DataFrame, *, condition: str, codec: str, limit: float
+) -> Iterator[AuditRow]:
     is_untouched = np.repeat([True, False], [len(untouched), len(coded)])
-    standard_error = 0.25 * math.sqrt(1 / len(untouched) + 1 / len(coded))  # of an EER at chance
-    limit = 0.5 - max(_LEAST_GAIN, _STANDARD_ERRORS * standard_error)
     for cue in CUES:
         values = np.concatenate([untouched[f"cue_{cue}"], coded[f"cue_{cue}"]])
         eers = {"lower": eer(values, is_untouched), "higher": eer(-values, is_untouched)}

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from sascf.evaluation.clips import codecs_of, comparisons, conditions_of, curve_of, is_of_codec, is_pooled, is_reference
-from sascf.evaluation.figures import FEWEST_SPEAKERS, THRESHOLD, Bootstrap, Figures
+from sascf.evaluation.figures import FEWEST_SPEAKERS, THRESHOLD, Bootstrap, Figures, has_enough_speakers
 from sascf.evaluation.metrics import ErrorCurve, has_both_classes
 from sascf.storage.records import Record
 
@@ -56,6 +56,8 @@ class Breakdown:
                 f"There are no confidence intervals: resampling needs {FEWEST_SPEAKERS} speakers, "
                 f"and the scored clips have {self.speakers}."
             )
+        elif not all(has_enough_speakers(members) for _, members in self._scenes()):
+            notes.append(f"A row with fewer than {FEWEST_SPEAKERS} speakers in a class has no confidence interval.")
         if not is_reference(self._clips).any():
             notes.append("M_rr is absent, so the single conditions have error rates at the threshold but no EER.")
         return notes
@@ -76,11 +78,12 @@ class Breakdown:
         return rows
 
     def by_scene(self) -> list[SceneRow]:
-        in_scenes = self._clips[is_pooled(self._clips) & (self._clips["scene"] != "")]
         return [
-            SceneRow(scene=scene, **self._bootstrap.figures(members).model_dump())
-            for scene, members in in_scenes.groupby("scene")
+            SceneRow(scene=scene, **self._bootstrap.figures(members).model_dump()) for scene, members in self._scenes()
         ]
+
+    def _scenes(self) -> Iterable[tuple[str, pd.DataFrame]]:
+        return self._clips[is_pooled(self._clips) & (self._clips["scene"] != "")].groupby("scene")
 
     def confusion(self) -> list[ConfusionRow]:
         rows = []

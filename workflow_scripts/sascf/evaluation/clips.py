@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from sascf.dataset.conditions import CONDITIONS, REAL
-from sascf.evaluation.metrics import ErrorCurve, Flags, Floats, equal_weights, has_both_classes
+from sascf.evaluation.metrics import ErrorCurve, Flags, Floats, chance_eer_error, equal_weights, has_both_classes
 
 POOLED = "pooled"
 WITHOUT_SPEECH = ("env_fake",)
@@ -34,6 +34,16 @@ def weights_of(clips: pd.DataFrame) -> Floats:
 def curve_of(clips: pd.DataFrame) -> ErrorCurve:
     """Of clips that also have a `score`."""
     return ErrorCurve(clips["score"], clips["label"], weights_of(clips))
+
+
+def seems_reversed(clips: pd.DataFrame) -> bool:
+    """Whether fakes score higher than genuine clips by more than luck would explain."""
+    pool = clips[is_pooled(clips)]
+    if not has_both_classes(pool["label"]):
+        return False
+    genuine = int(pool["label"].sum())
+    margin = min(2 * chance_eer_error(genuine, len(pool) - genuine), 0.25)
+    return bool(curve_of(pool).eer() > 0.5 + margin)
 
 
 def conditions_of(clips: pd.DataFrame) -> list[str]:

@@ -61,7 +61,7 @@ class Bootstrap:
         labels = clips["label"].to_numpy(bool)
         measured = _measure(clips["score"].to_numpy(), labels, weights_of(clips))
         figures = {name: float(value) for name, value in measured.items()}
-        if self.speakers >= FEWEST_SPEAKERS:
+        if has_enough_speakers(clips):
             figures |= self._intervals(clips)
         return Figures(genuine=int(labels.sum()), spoof=int((~labels).sum()), **figures)
 
@@ -83,7 +83,15 @@ class Bootstrap:
 
 
 def count_speakers(clips: pd.DataFrame) -> int:
-    return len(set(clips["speaker"]) - {""})
+    return len(set(clips["speaker"].unique()) - {""})
+
+
+def has_enough_speakers(clips: pd.DataFrame) -> bool:
+    """For an interval. Resampling one speaker gives the same figure every time, which would look like certainty."""
+    return all(
+        count_speakers(members) >= FEWEST_SPEAKERS
+        for _, members in clips[["speaker"]].groupby(clips["label"].to_numpy())
+    )
 
 
 def _times_drawn(count: int, resamples: int, random: np.random.Generator) -> Indices:

@@ -115,6 +115,11 @@ def eer(scores: ArrayLike, labels: ArrayLike, weights: ArrayLike | None = None) 
     return float(ErrorCurve(scores, labels, weights).eer())
 
 
+def chance_eer_error(genuine: int, spoof: int) -> float:
+    """The standard error of the EER of scores that are pure chance, on so many trials."""
+    return 0.25 * math.sqrt(1 / genuine + 1 / spoof)
+
+
 def equal_weights(labels: ArrayLike, conditions: ArrayLike) -> Floats:
     """Weights that add up to 1, with half for each class, shared equally by its conditions."""
     genuine, condition = np.asarray(labels, bool), np.asarray(conditions)

@@ -25,8 +25,8 @@ def loudness_weights(blocks: Blocks) -> Weights:
     return audible_power(blocks) ** 2
 
 
-def pool(scores: ArrayLike, weights: ArrayLike, clips: ArrayLike) -> NDArray[np.float64]:
+def pool(scores: ArrayLike, weights: ArrayLike, clips: ArrayLike, clip_count: int) -> NDArray[np.float64]:
     """Each clip's weighted mean score, or NaN if it is silent. `clips` numbers the clip that each block is from."""
     weights = np.asarray(weights, np.float64)
     with np.errstate(invalid="ignore"):
-        return np.bincount(clips, weights * np.asarray(scores)) / np.bincount(clips, weights)
+        return np.bincount(clips, weights * np.asarray(scores), clip_count) / np.bincount(clips, weights, clip_count)

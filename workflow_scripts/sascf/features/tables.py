@@ -29,7 +29,7 @@ _LABEL_TYPES = dict.fromkeys(TEXT_COLUMNS, pa.string()) | {"id": pa.int64(), "la
 _BLOCK_TYPES = {"block": pa.int32(), "speech": pa.bool_(), "weight": pa.float32()}
 BLOCK_COLUMNS = tuple(_BLOCK_TYPES)
 _CLIPS_PER_GROUP = 1000
-_KEY = b"sascf"
+_KEY, _SHORT_CLIPS_KEY = b"sascf", b"sascf.short_clips"
 
 
 @dataclass(frozen=True)
@@ -39,17 +39,6 @@ class ShardName:
     condition: str
     codec: str
     name: str  # such as train-00000
-
-
-@dataclass(frozen=True)
-class Stamp:
-    """What a table says of itself."""
-
-    features: str
-    version: int
-    shard: ShardName
-    blocks: int
-    provenance: Mapping[str, object] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +56,18 @@ class ClipLabels:
     location: str = ""
     target: str = ""
     channel: str = ""  # what degraded this copy
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """What a table says of itself."""
+
+    features: str
+    version: int
+    shard: ShardName
+    blocks: int
+    short_clips: Sequence[ClipLabels]  # under a second long, and so without a row
+    provenance: Mapping[str, object] | None
 
 
 class Clip(NamedTuple):
@@ -104,9 +105,12 @@ def write_features(
     schema = pa.schema(clip_types | _BLOCK_TYPES | feature_types, {_KEY: json.dumps(stamp)})
     options = {"compression": "zstd", "use_dictionary": list(clip_types), "write_statistics": False}
     measured = (_measure(clip, feature_set) for clip in clips)
+    short_clips = []
     with atomic(path) as partial, partial.open("wb") as file, pq.ParquetWriter(file, schema, **options) as writer:
         while group := list(islice(measured, _CLIPS_PER_GROUP)):
             writer.write_table(pa.table(_columns(group), schema=schema))
+            short_clips += [asdict(clip.labels) for clip in group if not len(clip.blocks.weights)]
+        writer.add_key_value_metadata({_SHORT_CLIPS_KEY: json.dumps(short_clips)})
 
 
 def _measure(clip: Clip, feature_set: FeatureSet) -> _MeasuredClip:
@@ -161,11 +165,13 @@ def _stamp_of(stored: pq.ParquetFile, path: Path) -> Stamp:
     stamp = json.loads(stored.metadata.metadata[_KEY])
     if stamp["format"] > FORMAT:
         raise SascfError(f"{path} has format {stamp['format']}, from a newer sascf. Upgrade sascf to read it.")
+    short_clips = json.loads(stored.metadata.metadata.get(_SHORT_CLIPS_KEY, "[]"))
     return Stamp(
         features=stamp["features"],
         version=stamp["version"],
         shard=ShardName(**stamp["shard"]) if "shard" in stamp else _shard_of_an_early_table(path),
         blocks=stored.metadata.num_rows,
+        short_clips=[ClipLabels(**labels) for labels in short_clips],
         provenance=stamp.get("provenance"),
     )
 

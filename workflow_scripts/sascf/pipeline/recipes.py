@@ -27,7 +27,7 @@ VERSIONS = {
     "rvc_plan": 1,
     "analysis": 1,
     "conversion": 1,
-    "study": 1,
+    "study": 2,
     "report": 1,
 }
 Recipe = dict[str, Any]

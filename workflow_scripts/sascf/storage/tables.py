@@ -14,7 +14,7 @@ from sascf.errors import SascfError
 from sascf.storage.files import atomic
 
 LARGEST_BYTES = 1 << 30
-_SEPARATORS = "\t;,|"
+SEPARATORS = "\t;,|"
 _TITLE_LINES = 100  # how far down the header may be
 # A spreadsheet runs a cell that starts with one of these signs, unless an apostrophe comes first. Text that already
 # has such apostrophes gets one more, so that reading can always take one off.
@@ -76,7 +76,7 @@ def find_header(path: Path, accept: Callable[[list[str]], bool]) -> Header | Non
     """The first line that, at some separator, has acceptable `plain` names."""
     with open_text(path) as file:
         for number, line in enumerate(islice(file, _TITLE_LINES), 1):
-            for separator in _SEPARATORS:
+            for separator in SEPARATORS:
                 names = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
                 if accept([plain(name) for name in names]):
                     return Header([name.strip() for name in names], separator, number)

@@ -9,12 +9,13 @@ from functools import cached_property
 import pandas as pd
 
 from sascf.detectors.detector import Detector
+from sascf.detectors.interface import Scorer
 from sascf.evaluation.audit import audit
 from sascf.evaluation.breakdown import Breakdown
-from sascf.evaluation.calibration import calibrate
+from sascf.evaluation.calibration import Line, calibrate, effective_trials, is_useful
 from sascf.evaluation.clips import codecs_of, curve_of, is_of_codec, is_pooled, weights_of
 from sascf.evaluation.figures import THRESHOLD, Bootstrap
-from sascf.evaluation.metrics import BLOCK_METRICS, BlockMetrics, has_both_classes
+from sascf.evaluation.metrics import BLOCK_METRICS, BlockMetrics, equal_weights, has_both_classes
 from sascf.features.sets import FEATURE_SETS
 from sascf.features.tables import CUE_COLUMNS
 from sascf.study.folds import Folding, FoldKind, rotating_speakers, shuffled_folds
@@ -65,6 +66,10 @@ class _Tested:
     clips: pd.DataFrame
     breakdown: Breakdown
 
+    @property
+    def unscored(self) -> int:
+        return int((~self.clips["scored"]).sum())
+
 
 @dataclass(frozen=True)
 class Study:
@@ -105,14 +110,22 @@ class Study:
             scenes=breakdown.by_scene(),
             confusion=breakdown.confusion(),
             curves=breakdown.curves(),
-            notes=self._notes(folding) + breakdown.caveats(),
+            notes=self._notes(folding, tested[0]) + breakdown.caveats(),
+            unscored_test_clips=tested[0].unscored,
             test_speakers=breakdown.speakers,
         )
 
-    def _notes(self, folding: Folding) -> list[str]:
+    def _notes(self, folding: Folding, best: _Tested) -> list[str]:
         notes = [f"Cross-validation has {len(folding.folds)} folds: {folding.description}."]
         if len(folding.folds) < self.settings.folds:
             notes.append(f"The data has too few speakers, locations or rows for {self.settings.folds} folds.")
+        if best.unscored:
+            notes.append(
+                f"{best.unscored:,} of the {len(best.clips):,} test clips are silent or under a second long. "
+                "They have the score 0, which is no evidence either way, and count in every table."
+            )
+        if not best.detector.useful:
+            notes.append("On the validation split the best detector is no better than chance, so it gives no verdicts.")
         return notes
 
     def _data_of(self, trial: Trial) -> StudyData:
@@ -139,10 +152,13 @@ class Study:
         """Fitted on `train`, and calibrated on `validation`."""
         sample = data.level_free
         model = learner.fit(sample, sample.split("train"))
-        held = score_clips(sample.only(sample.split("validation") & sample.seen), model.score).clips
+        validation = sample.only(sample.split("validation") & sample.seen)
+        held = score_clips(validation, model.score).clips
         if not has_both_classes(held["label"]):  # nothing there is a second long
             held = cross_validate(sample, data.folding.folds, learner).clips
-        line = calibrate(held["score"].to_numpy(), held["label"].to_numpy(bool), weights_of(held))
+        scores, genuine, weights = held["score"].to_numpy(), held["label"].to_numpy(bool), weights_of(held)
+        line = calibrate(scores, genuine, weights)
+        block_line = _calibrate_blocks(validation, model, effective_trials(weights)) or line
         return Detector(
             model=model,
             classifier=learner.classifier,
@@ -151,7 +167,10 @@ class Study:
             columns=sample.columns,
             slope=line.slope,
             offset=line.offset,
+            block_slope=block_line.slope,
+            block_offset=block_line.offset,
             threshold=THRESHOLD,
+            useful=is_useful(line, scores, genuine, weights),
             trained_on=self.trained_on,
             for_real_use=self.for_real_use,
         )
@@ -200,3 +219,13 @@ class Study:
                 if has_both_classes(own["label"]):
                     cells.append(MatrixCell(trained_on=trained, tested_on=tested, eer=float(curve_of(own).eer())))
         return cells
+
+
+def _calibrate_blocks(sample: Sample, model: Scorer, clips_per_class: float) -> Line | None:
+    """On the blocks that hold speech, if both classes have some."""
+    blocks = sample.speech_blocks(sample.seen)
+    genuine = sample.labels[blocks]
+    if not has_both_classes(genuine):
+        return None
+    weights = equal_weights(genuine, sample.conditions[blocks])
+    return calibrate(model.score(sample.values[blocks]), genuine, weights, trials_per_class=clips_per_class)

@@ -169,5 +169,9 @@ def _shares_by_condition(stamps: Iterable[Stamp], max_blocks: int) -> dict[str, 
 
 
 def read_parts(tables: Iterable[Path], columns: Sequence[str]) -> Iterator[Sample]:
-    """All the clips of these feature tables, one table in memory at a time."""
-    return (Sample.of_table(read_features(table), columns) for table in tables)
+    """All the clips of these feature tables, even those without a block. One table is in memory at a time."""
+    for table in tables:
+        part = Sample.of_table(read_features(table), columns)
+        if short_clips := read_stamp(table).short_clips:
+            part = replace(part, clips=pd.concat([part.clips, pd.DataFrame(short_clips)], ignore_index=True))
+        yield part

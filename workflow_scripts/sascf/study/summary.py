@@ -87,6 +87,7 @@ class Summary(Record):
     curves: list[CurvePoint]
     notes: list[str]
     test_speakers: int
+    unscored_test_clips: int | None = None  # sascf 0.1.0 did not count them
 
     @property
     def best(self) -> Finalist:

@@ -10,10 +10,11 @@ import numpy as np
 from sascf.detectors.classical.base import Search
 from sascf.detectors.interface import Scorer
 from sascf.errors import SascfError
+from sascf.evaluation.metrics import Floats
 from sascf.study.folds import Folding
 from sascf.study.sample import Sample
 from sascf.study.settings import DetectionSettings
-from sascf.study.validation import CrossValidated, Learner, Validation, cross_validate
+from sascf.study.validation import CrossValidated, Learner, Scored, Validation, cross_validate
 
 _TIMED_BLOCKS = 50
 
@@ -50,8 +51,13 @@ def run_trial(
     search_folds, other_folds = folding.folds[: settings.search_folds], folding.folds[settings.search_folds :]
     learners = [Learner(model, each, search.max_rows, seed) for each in candidates(search, settings.trials, seed)]
     searched = [cross_validate(sample, search_folds, learner) for learner in learners]
-    winner = int(np.argmin([validation.figures().eer for validation in searched]))
-    learner, validation = learners[winner], searched[winner]
+    eers = np.array([[_block_eer(fold) for fold in validation.folds] for validation in searched])
+    winner = _best_candidate(eers)
+    learner = learners[winner]
+    # The winner's own results on the search folds are flattered by having been chosen there. So each search fold
+    # reports the candidate that the other search folds choose.
+    reported = [searched[_best_candidate(np.delete(eers, n, axis=1))].folds[n] for n in range(len(search_folds))]
+    validation = Validation(reported, searched[winner].model)
     if other_folds:
         rest = cross_validate(sample, other_folds, learner)
         validation = Validation(validation.folds + rest.folds, rest.model)
@@ -65,6 +71,15 @@ def run_trial(
         max_rows=learner.max_rows,
         seed=seed,
     )
+
+
+def _block_eer(fold: Scored) -> float:
+    return fold.block_metrics.eer if fold.block_metrics else 0.0  # which favours no candidate
+
+
+def _best_candidate(eers: Floats) -> int:
+    """From `[candidates, folds]`. Without folds it is the first, which has every parameter's default."""
+    return int(eers.sum(axis=1).argmin())
 
 
 def candidates(search: Search, count: int, seed: int) -> list[dict[str, float]]:

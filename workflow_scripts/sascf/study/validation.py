@@ -77,14 +77,21 @@ def score_clips(sample: Sample, score_rows: Callable[[Floats], Floats]) -> Score
     if has_both_classes(genuine):
         weights = equal_weights(genuine, sample.conditions[speech])
         metrics = ErrorCurve(scores[speech], genuine, weights).block_metrics()
-    clips = sample.clips.assign(score=pool(scores, sample.weights, sample.clip_of))
+    clips = sample.clips.assign(score=pool(scores, sample.weights, sample.clip_of, len(sample.clips)))
     return Scored(metrics, clips.dropna(subset="score"))
 
 
 def score_parts(detector: Detector, parts: Iterable[Sample]) -> pd.DataFrame:
-    """The clips of all the parts, each with the detector's `score`."""
-    scored = (score_clips(part.with_columns(detector.columns), detector.score_rows).clips for part in parts)
-    return pd.concat(scored, ignore_index=True)
+    """Every clip of the parts, with the detector's `score`.
+
+    A clip that is silent or has no block is not `scored`. It gets the log-likelihood ratio of no evidence, 0.
+    """
+    tables = []
+    for part in parts:
+        block_scores = detector.score_rows_in_clips(part.with_columns(detector.columns).values)
+        scores = pool(block_scores, part.weights, part.clip_of, len(part.clips))
+        tables.append(part.clips.assign(score=np.where(np.isnan(scores), 0, scores), scored=~np.isnan(scores)))
+    return pd.concat(tables, ignore_index=True)
 
 
 class CrossValidated(BlockMetrics):
