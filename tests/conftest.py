@@ -14,6 +14,11 @@ def pytest_addoption(parser):
     parser.addoption("--device", default="cpu", help="where the models run: cpu or cuda")
 
 
+def pytest_configure(config):
+    if config.getoption("--device") == "cpu":
+        os.environ["TRITON_INTERPRET"] = "1"  # Triton reads it on import, and other libraries import Triton
+
+
 @pytest.fixture(scope="session")
 def device(request):
     return request.config.getoption("--device")

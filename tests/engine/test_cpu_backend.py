@@ -6,7 +6,9 @@ from hypothesis import strategies as st
 
 from sascf.engine.backends.cpu import onednn
 from sascf.engine.backends.cpu.backend import CpuBackend
+from sascf.engine.backends.reference import ReferenceBackend
 from sascf.engine.layers import Conv, ConvTranspose, Padding
+from tests.engine.networks import cases
 from tests.signals import snr_db
 
 WIDTHS = st.sampled_from([1, 3, 32, 96, 256])
@@ -55,3 +57,11 @@ def test_a_torch_whose_private_operators_changed_still_computes(monkeypatch, req
     x, weight = random(width, 500), random(width, width, size)
     assert snr_db(F.conv1d(x, weight), CpuBackend().run(Conv(weight, None), [x])[0]) > 100
     assert len(calls) <= 1
+
+
+@pytest.mark.parametrize("name", list(cases("cpu")))
+def test_every_kind_of_layer_is_the_references(name):
+    case = cases("cpu")[name]
+    expected = ReferenceBackend(torch.device("cpu")).compute(case.network, case.clips, sides=case.sides)
+    for wanted, output in zip(expected, CpuBackend().compute(case.network, case.clips, sides=case.sides), strict=True):
+        assert snr_db(wanted, output) > 100

@@ -20,7 +20,7 @@ from sascf.engine.backends.reference import ReferenceBackend
 from sascf.engine.checkpoint import Weights
 from sascf.engine.devices import choose_device
 from sascf.engine.layers import Layer
-from sascf.engine.precision import PROBE_LEVELS_DBFS, calibrated, speech_like
+from sascf.engine.precision import LOUD_DBFS, QUIET_DBFS, QUIET_SHARE, Probe, calibrated, speech_like
 from sascf.engine.quantizer import ResidualQuantizer
 from sascf.errors import SascfError
 
@@ -78,20 +78,21 @@ class NeuralCodec(Codec):
     def _adopt(self, backend: Backend) -> None:
         self.backend = backend
         self.group_s = backend.group_s
-        self.reset_precision()
+        self.precision = backend.precision
 
     def reset_precision(self) -> None:
         self.backend.widest_used = self.precision = self.backend.precision
 
     @torch.inference_mode()
-    def probe(self, seconds: float) -> Callable[[Backend], list[Tensor]]:
+    def probe(self, seconds: float) -> Probe:
         """A function that returns a backend's latents and waveforms for loud and quiet speech-like audio.
 
         A near-tied code may flip with any rounding, so every backend's decoder is given the same codes.
         """
         exact = self.on(ReferenceBackend(self.torch_device))
-        sounds = [speech_like(seconds, self.sample_rate, level_dbfs=level) for level in PROBE_LEVELS_DBFS]
-        clips = exact.backend.upload(sounds)
+        loud = speech_like(seconds, self.sample_rate, level_dbfs=LOUD_DBFS)
+        quiet = speech_like(QUIET_SHARE * seconds, self.sample_rate, level_dbfs=QUIET_DBFS, seed=1)
+        clips = exact.backend.upload([loud, quiet])
         codes = exact.quantize(exact.encode(clips))
 
         def outputs(backend: Backend) -> list[Tensor]:

@@ -7,9 +7,13 @@ identity, so a backend can keep what it has prepared for each one.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
 from torch import Tensor, nn
+
+Length = TypeVar("Length", int, NDArray[np.int64])  # of one clip, or of each in a batch
 
 
 class Layer:
@@ -51,7 +55,7 @@ class Padding:
     reflect: bool = False
     complete: Literal["before", "after"] | None = None  # the side that grows until the stride divides the length
 
-    def amounts(self, length: int, stride: int) -> tuple[int, int]:
+    def amounts(self, length: Length, stride: int) -> tuple[Length | int, Length | int]:
         extra = -length % stride
         if self.complete == "before":
             return self.before + extra, self.after
@@ -80,7 +84,7 @@ class Conv(Layer):
     def planar(self) -> bool:
         return self.weight.ndim == 4
 
-    def output_length(self, length: int) -> int:
+    def output_length(self, length: Length) -> Length:
         before, after = self.padding.amounts(length, self.stride)
         span = (self.weight.shape[-1] - 1) * self.dilation + 1
         return (before + length + after - span) // self.stride + 1
@@ -100,7 +104,7 @@ class ConvTranspose(Layer):
     def planar(self) -> bool:
         return self.weight.ndim == 4
 
-    def output_length(self, length: int) -> int:
+    def output_length(self, length: Length) -> Length:
         return (length - 1) * self.stride + self.weight.shape[-1]
 
 

@@ -11,12 +11,13 @@ from torch import Tensor
 
 from sascf.audio.signal import Audio, amplitude, with_rms
 from sascf.engine.backends.base import Backend
-from sascf.engine.backends.choice import fall_back
+from sascf.engine.backends.choice import describe_failure, fall_back
 from sascf.engine.backends.reference import ReferenceBackend
 
 PROMISED_DB = 50.0
 REQUIRED_DB = PROMISED_DB + 3  # a probe is only a sample
-PROBE_LEVELS_DBFS = (-20, -60)
+LOUD_DBFS, QUIET_DBFS = -20, -60
+QUIET_SHARE = 0.7  # of the loud probe's length, so that the batch is ragged
 
 Probe = Callable[[Backend], Sequence[Tensor]]  # runs a model's networks on fixed inputs
 
@@ -39,18 +40,32 @@ def least_snr_db(references: Sequence[Tensor], others: Sequence[Tensor]) -> floa
 def calibrated(backend: Backend, probe: Probe) -> Backend:
     """The backend, set to its fastest precision that agrees with PyTorch's own operators in float32.
 
-    One that does not agree even in float32 is computing wrongly, and the reference backend takes its place.
+    If it cannot run the model, or does not agree even in float32, the reference backend takes its place.
     """
     expected = probe(ReferenceBackend(backend.device))
+    if not all(output.isfinite().all() for output in expected):
+        return backend  # the weights are damaged, which is reported when the model is used
+    if isinstance(backend, ReferenceBackend):
+        _set_fastest_precision(backend, probe, expected)
+        return backend
+    try:
+        if _set_fastest_precision(backend, probe, expected):
+            return backend
+        obstacle = "their results differ from PyTorch's"
+    except Exception as error:  # a kernel that this Triton cannot compile for this card
+        obstacle = describe_failure(error)
+    return calibrated(fall_back(backend.device, obstacle), probe)
+
+
+def _set_fastest_precision(backend: Backend, probe: Probe, expected: Sequence[Tensor]) -> bool:
+    """Whether any precision agrees. If none does, the backend is left in float32."""
     for precision in backend.precisions:
         backend.set_precision(precision)
         agreement_db = least_snr_db(expected, probe(backend))
-        if agreement_db >= REQUIRED_DB and backend.widest_used == precision:
-            return backend
-    damaged_weights = not all(output.isfinite().all() for output in expected)  # reported when the model is used
-    if damaged_weights or isinstance(backend, ReferenceBackend):
-        return backend
-    return calibrated(fall_back(backend.device, "its results differ from PyTorch's"), probe)
+        overflowed = backend.widest_used != precision
+        if agreement_db >= REQUIRED_DB and not overflowed:
+            return True
+    return False
 
 
 def speech_like(seconds: float, rate: int, *, level_dbfs: float = -20, seed: int = 0) -> Audio:

@@ -16,7 +16,7 @@ from sascf.concurrency import map_in_threads, padded_groups, prefetch
 from sascf.engine.backends.base import Backend
 from sascf.engine.backends.choice import backend_for
 from sascf.engine.devices import choose_device, tensor_cores
-from sascf.engine.precision import PROBE_LEVELS_DBFS, Probe, calibrated
+from sascf.engine.precision import LOUD_DBFS, QUIET_DBFS, QUIET_SHARE, Probe, calibrated
 from sascf.errors import SascfError
 from sascf.voices.base import RATE, Analysis, Converter, Floats, Request, high_pass
 from sascf.voices.catalogue import ConversionSettings, VoiceFiles
@@ -79,14 +79,16 @@ class RvcConverter(Converter):
     def probe(self, seconds: float) -> Probe:
         """A function that returns a backend's decoding of a loud and a quiet latent."""
         random = np.random.default_rng(0)
-        frames = round(seconds * FRAME_RATE)
-        loud = random.standard_normal((self.design.latent, frames), np.float32)
-        gains = [amplitude(level - max(PROBE_LEVELS_DBFS)) for level in PROBE_LEVELS_DBFS]
-        latents = [loud * np.float32(gain) for gain in gains]
-        sine = excitation(np.full(frames, _PROBE_PITCH_HZ, np.float32), np.zeros(frames), self.sample_rate, random)
+        latents, sines = [], []
+        for share, level_dbfs in ((1, LOUD_DBFS), (QUIET_SHARE, QUIET_DBFS)):
+            frames = round(share * seconds * FRAME_RATE)
+            gain = np.float32(amplitude(level_dbfs - LOUD_DBFS))
+            latents.append(gain * random.standard_normal((self.design.latent, frames), np.float32))
+            pitch_hz = np.full(frames, _PROBE_PITCH_HZ, np.float32)
+            sines.append(excitation(pitch_hz, np.zeros(frames), self.sample_rate, random))
 
         def outputs(backend: Backend) -> list[Tensor]:
-            return self.synthesizer.decoder(backend.upload(latents), backend.upload([sine] * len(latents)), backend)
+            return self.synthesizer.decoder(backend.upload(latents), backend.upload(sines), backend)
 
         return outputs
 
