@@ -34,7 +34,7 @@ class Listing:
 def _size(path: Path) -> int:
     try:
         return path.stat().st_size
-    except FileNotFoundError:  # a broken link, which the scan reports
+    except OSError:  # a broken link or a forbidden file, which the scan reports
         return 0
 
 

@@ -139,7 +139,7 @@ def locate_voice(path: Path) -> VoiceFiles:
 
 
 def _listing(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if not is_litter(path.name))
+    return sorted(path for path in folder.iterdir() if not is_litter(path.name) and path.name != "lost+found")
 
 
 def _parts(entry: str) -> tuple[str, ...]:
