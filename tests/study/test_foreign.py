@@ -79,7 +79,8 @@ def test_a_speaker_column_keeps_a_fingerprint_from_flattering(study):
     speaker = np.arange(600) % 60
     prints = pd.DataFrame(random.normal(size=(60, 6))[speaker] + random.normal(0, 0.02, (600, 6))).add_prefix("f")
     prints["label"] = np.where(speaker % 2, "real", "fake")
-    assert study(prints.to_csv())["accuracy"].max() > 0.95
+    prints.iloc[:, :6] += random.normal(0, 0.3, (600, 6))  # too far apart to be taken for copies
+    assert study(prints.to_csv())["accuracy"].max() > 0.85
     assert study(prints.assign(speaker=speaker).to_csv())["accuracy"].max() < 0.75
 
 
@@ -98,3 +99,45 @@ def test_files_of_the_user_are_kept(table, study, tmp_path):
 def test_the_table_is_never_overwritten(table, study, tmp_path):
     (tmp_path / "out").mkdir()
     assert "would overwrite an input" in study(table.to_csv(), "--overwrite", name="out/codecs.csv")
+
+
+def test_a_comma_that_could_mark_thousands_is_not_guessed(table, study):
+    table["b"] = 1000 + table["b"].abs().round()
+    clean = study(table.to_csv(index=False))
+    grouped = table.assign(b=table["b"].map("{:,.0f}".format))
+    for text in (grouped.to_csv(index=False), grouped[["b", "LABEL"]].to_csv(sep=";")):
+        assert f"line 2: b is '{grouped['b'][0]}'" in study(text) and "--decimal" in study(text)
+    pd.testing.assert_frame_equal(study(grouped.to_csv(index=False), "--decimal", "."), clean)
+    german = grouped.assign(b=grouped["b"].str.replace(",", ".")).to_csv(sep=";", decimal=",")
+    assert "--decimal" in study(german)
+    pd.testing.assert_frame_equal(study(german, "--decimal", ","), clean)
+    assert "line 2: a is '0.5'" in study(table.assign(a=0.5).to_csv(sep=";"), "--decimal", ",")
+
+
+def test_another_separator(table, study):
+    assert "--sep" in study(table.to_csv(sep=" ", index=False))
+    pd.testing.assert_frame_equal(study(table.to_csv(sep=" ", index=False), "--sep", " "), study(table.to_csv()))
+
+
+@pytest.mark.parametrize("odd", ["n/a", "", "?", "2", "-1"])
+def test_a_third_label_is_not_taken_for_fake(table, study, odd):
+    table["LABEL"] = np.where(table["LABEL"] == "REAL", "1", "0")
+    table.loc[5, "LABEL"] = odd
+    assert f"line 7: LABEL is '{odd}'" in study(table.to_csv(), "--genuine", "1")
+
+
+def test_several_fake_labels_can_be_named(table, study):
+    attacks = table.assign(LABEL=table["LABEL"].where(table["LABEL"] == "REAL", "A0" + (table.index % 2).astype(str)))
+    pd.testing.assert_frame_equal(study(attacks.to_csv(), "--fake", "a00,A01"), study(table.to_csv()))
+    assert "LABEL is 'n/a'" in study(table.replace({"FAKE": "n/a"}).to_csv(), "--genuine", "real")
+
+
+def test_a_long_row_is_placed(table, study):
+    lines = table.to_csv(index=False).splitlines()
+    assert "line 5: a row has more cells" in study("\n".join(["Title", *lines[:3], "1,1,1,1,1,5,REAL", *lines[3:]]))
+    assert "a row has more cells" in study("\n".join([lines[0], "1,1,1,1,1,5,REAL", *lines[1:]]))
+
+
+def test_a_name_is_no_formula(table, study, tmp_path):
+    study(table.rename(columns={"a": "=1+1"}).to_csv())
+    assert (tmp_path / "out/correlation.csv").read_text().splitlines()[1].startswith("'=1+1,-0.")

@@ -72,11 +72,11 @@ def plain(name: str) -> str:
     return name.strip().lower().replace(" ", "_")
 
 
-def find_header(path: Path, accept: Callable[[list[str]], bool]) -> Header | None:
+def find_header(path: Path, accept: Callable[[list[str]], bool], *, separators: str = SEPARATORS) -> Header | None:
     """The first line that, at some separator, has acceptable `plain` names."""
     with open_text(path) as file:
         for number, line in enumerate(islice(file, _TITLE_LINES), 1):
-            for separator in SEPARATORS:
+            for separator in separators:
                 names = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
                 if accept([plain(name) for name in names]):
                     return Header([name.strip() for name in names], separator, number)

@@ -1,0 +1,1 @@
+"""Anyone's labelled feature table, as a sample for the study."""
