@@ -48,7 +48,10 @@ def main() -> None:
     detectors = [sascf.load_detector(path) for path in options.detectors]
     for name, trials in sets.items():
         labels = np.array([label for _, label in trials])
-        curves = (ErrorCurve([detector.score(sound, RATE) for sound, _ in trials], labels) for detector in detectors)
+        curves = (
+            ErrorCurve([detector.score(sound, RATE, require_speech=False) for sound, _ in trials], labels)
+            for detector in detectors
+        )
         cells = (" / ".join(f"{100 * rate:.0f}" for rate in (curve.eer(), *curve.rates_at(0))) for curve in curves)
         row(name, f"{labels.sum()}, {(~labels).sum()}", *cells)
 

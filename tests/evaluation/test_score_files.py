@@ -16,6 +16,8 @@ KEY = "SAS_00112233445566ab"
         f"{KEY}\t-1,5",
         f"{KEY}, -1.5",
         f"{KEY} -1,5",
+        f"score list\n{KEY} -1.5",
+        f"My score file\n{KEY} - bonafide -1.5",
         f"-1,5 {KEY}",
         f"file spoof score\n{KEY} 1 -1.5",
         f"My score file\nfile  score   spoof\n{KEY}\t -1.5 0",
@@ -52,4 +54,10 @@ def test_a_comma_that_could_mark_thousands_is_not_guessed(tmp_path):
 def test_an_unquoted_decimal_comma_between_commas_is_refused(tmp_path):
     (tmp_path / "scores").write_text(f"key,score\n{KEY},-1,5")
     with pytest.raises(SascfError, match="line 2: there are more cells"):
+        read_scores(tmp_path / "scores", {KEY})
+
+
+def test_an_unknown_key_under_the_header_is_not_skipped(tmp_path):
+    (tmp_path / "scores").write_text(f"file,spoof,score\nother.wav,0,2\n{KEY},1,-1.5")
+    with pytest.raises(SascfError, match=r"line 2: the dataset has no key other\.wav"):
         read_scores(tmp_path / "scores", {KEY})

@@ -6,7 +6,6 @@ import csv
 import math
 import re
 from collections.abc import Container, Iterator
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +26,12 @@ class _Entry(NamedTuple):
     score: str
 
 
+class _Header(NamedTuple):
+    line: int
+    width: int
+    score_column: int
+
+
 def read_scores(path: Path, known: Container[str], decimal: str | None = None) -> dict[str, float]:
     """Each key's score. A key may be part of a file's path. `decimal` is the decimal mark, if the user named it."""
     entries = list(_entries(path))
@@ -45,39 +50,46 @@ def read_scores(path: Path, known: Container[str], decimal: str | None = None) -
 
 
 def _entries(path: Path) -> Iterator[_Entry]:
-    """The first line with a key shows the separator. Above it may be titles, and last of all a header."""
+    """The first line with a key shows the separator. Above it may be titles, and a header that names the score."""
     with open_text(path) as file:
-        lines = ((number, line) for number, line in enumerate(file, 1) if line.strip(f'{SEPARATORS} "\n'))
-        header = ""
-        for first in lines:
-            if _KEY.search(first[1]):
-                break
-            header = first[1]
-        else:
+        lines = file.read().split("\n")
+        first = next((place for place, line in enumerate(lines) if _KEY.search(line)), None)
+        if first is None:
             raise SascfError(f"{path} holds no scores. Each line needs a key of the dataset (SAS_...), and its score.")
-        separator = _separator(first[1], header)
-        names = [plain(name) for name in _cells(header, separator)]
-        column = next((names.index(name) for name in _SCORE_NAMES if name in names), None)
-        if len(_filled(names)) < 2:  # a title
-            column = None
-        for number, line in chain([first], lines):
+        separator = _separator(lines[first], above=lines[:first])
+        header = _header(lines[: first + 1], separator)
+        start = header.line if header else first
+        for number, line in enumerate(lines[start:], start + 1):
             cells = _cells(line, separator)
-            match = _KEY.search(line)
-            key = f"SAS_{match[1].lower()}" if match else cells[0]
-            place = f"{path}, line {number}"
-            score = _only_number(cells, place) if column is None else _named_cell(cells, names, column, place)
-            yield _Entry(number, key, score)
+            if any(cells):
+                place = f"{path}, line {number}"
+                score = _named_cell(cells, header, place) if header else _only_number(cells, place)
+                match = _KEY.search(line)
+                yield _Entry(number, f"SAS_{match[1].lower()}" if match else cells[0], score)
 
 
-def _separator(line: str, header: str) -> str:
+def _separator(line: str, above: list[str]) -> str:
     """The one that leaves the key, or its file's path, in a cell of its own. A decimal comma does not."""
-    if "\t" in line.strip() and "\t" not in header:  # tabs and spaces may be mixed
+    if "\t" in line.strip() and not any("\t" in each.strip() for each in above):  # tabs and spaces may be mixed
         return _SPACES
     for separator in SEPARATORS:
         cells = _cells(line, separator)
         if len(_filled(cells)) > 1 and any(_KEY_CELL.fullmatch(cell) for cell in cells):
             return separator
     return _SPACES
+
+
+def _header(lines: list[str], separator: str) -> _Header | None:
+    """The last of `lines` is the first with a key. A title with the word "score" hardly lines up with that one."""
+    example = _cells(lines[-1], separator)
+    for number in range(len(lines) - 1, 0, -1):
+        names = [plain(name) for name in _cells(lines[number - 1], separator)]
+        column = next((names.index(name) for name in _SCORE_NAMES if name in names), None)
+        if column is None or len(_filled(names)) < 2:
+            continue
+        if separator != _SPACES or (len(names) == len(example) and not _KEY.search(example[column])):
+            return _Header(number, len(names), column)
+    return None
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -91,10 +103,10 @@ def _filled(cells: list[str]) -> list[str]:
     return [cell for cell in cells if cell]
 
 
-def _named_cell(cells: list[str], names: list[str], column: int, place: str) -> str:
-    if any(cells[len(names) :]):
+def _named_cell(cells: list[str], header: _Header, place: str) -> str:
+    if any(cells[header.width :]):
         raise SascfError(f"{place}: there are more cells than the header has names. Quote cells that hold a separator.")
-    return cells[column] if column < len(cells) else ""
+    return cells[header.score_column] if header.score_column < len(cells) else ""
 
 
 def _only_number(cells: list[str], place: str) -> str:
