@@ -55,7 +55,8 @@ def check_rate(rate: float) -> int:
 
 
 def resampled_length(samples: int, rate: int, new_rate: int) -> int:
-    return -(-samples * new_rate // rate)
+    """Rounded up."""
+    return (samples * new_rate + rate - 1) // rate
 
 
 def resample(audio: Audio, rate: int, new_rate: int) -> Audio:
@@ -69,7 +70,9 @@ def resample(audio: Audio, rate: int, new_rate: int) -> Audio:
 
     common = math.gcd(rate, new_rate)
     margin = rate // 10  # keeps the ringing of one end from wrapping round to the other
-    periods = 2 * fft.next_fast_len(-(-(len(audio) + margin) * common // (2 * rate)), real=True)
+    # A period, 1 / common seconds, is a whole number of samples at both rates. The clip is padded to an even count.
+    pairs_of_periods = resampled_length(len(audio) + margin, 2 * rate, common)
+    periods = 2 * fft.next_fast_len(pairs_of_periods, real=True)
     spectrum = fft.rfft(audio, periods * rate // common, norm="forward")
     if new_rate > rate:
         spectrum[-1] /= 2  # the old Nyquist bin stood for two frequencies
@@ -106,11 +109,15 @@ def peak(audio: Audio) -> float:
 
 
 def with_rms(audio: Audio, level: float) -> Audio:
-    return audio * np.float32(level / (rms(audio) or level or 1))
+    """Silence stays silent."""
+    current = rms(audio)
+    return audio * np.float32(level / current if current else 1)
 
 
 def with_peak(audio: Audio, level: float) -> Audio:
-    return audio * np.float32(level / (peak(audio) or level))
+    """Silence stays silent."""
+    current = peak(audio)
+    return audio * np.float32(level / current if current else 1)
 
 
 def to_pcm(audio: Audio) -> tuple[Pcm, int]:

@@ -45,18 +45,31 @@ def mel_filters(
     rate: int, size: int, bands: int, lowest_hz: float = 0, highest_hz: float | None = None, *, htk: bool = False
 ) -> NDArray[np.float32]:
     """`[bands, size / 2 + 1]` triangles of equal area, on Slaney's scale or HTK's."""
-    ends = np.array([lowest_hz, highest_hz or rate / 2])
-    steps = np.linspace((1, 0), (0, 1), bands + 2).T  # from one end to the other
-    if htk:
-        edges = 700 * np.expm1(np.log1p(ends / 700) @ steps)
-    else:
-        above = _KNEE_MEL + np.log(np.maximum(ends, _KNEE_HZ) / _KNEE_HZ) / _LOG_STEP
-        mels = np.where(ends < _KNEE_HZ, ends * _KNEE_MEL / _KNEE_HZ, above) @ steps
-        edges = np.where(
-            mels < _KNEE_MEL, mels * _KNEE_HZ / _KNEE_MEL, _KNEE_HZ * np.exp(_LOG_STEP * (mels - _KNEE_MEL))
-        )
-    hz = np.fft.rfftfreq(size, 1 / rate)
-    triangles = [
-        np.interp(hz, edges[band : band + 3], [0, 2 / (edges[band + 2] - edges[band]), 0]) for band in range(bands)
-    ]
+    ends_hz = np.array([lowest_hz, highest_hz or rate / 2])
+    mixes = np.linspace((1, 0), (0, 1), bands + 2).T  # of the two ends, in even steps from one to the other
+    edges_hz = _htk_to_hz(_hz_to_htk(ends_hz) @ mixes) if htk else _slaney_to_hz(_hz_to_slaney(ends_hz) @ mixes)
+    bins_hz = np.fft.rfftfreq(size, 1 / rate)
+    triangles = []
+    for low, centre, high in sliding_window_view(edges_hz, 3):
+        triangles.append(np.interp(bins_hz, [low, centre, high], [0, 2 / (high - low), 0]))
     return np.array(triangles, dtype=np.float32)
+
+
+def _hz_to_htk(hz: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.log1p(hz / 700)  # without the usual factor, which cancels
+
+
+def _htk_to_hz(mels: NDArray[np.float64]) -> NDArray[np.float64]:
+    return 700 * np.expm1(mels)
+
+
+def _hz_to_slaney(hz: NDArray[np.float64]) -> NDArray[np.float64]:
+    linear = hz * _KNEE_MEL / _KNEE_HZ
+    logarithmic = _KNEE_MEL + np.log(np.maximum(hz, _KNEE_HZ) / _KNEE_HZ) / _LOG_STEP
+    return np.where(hz < _KNEE_HZ, linear, logarithmic)
+
+
+def _slaney_to_hz(mels: NDArray[np.float64]) -> NDArray[np.float64]:
+    linear = mels * _KNEE_HZ / _KNEE_MEL
+    exponential = _KNEE_HZ * np.exp(_LOG_STEP * (mels - _KNEE_MEL))
+    return np.where(mels < _KNEE_MEL, linear, exponential)

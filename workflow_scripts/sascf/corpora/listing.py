@@ -42,8 +42,12 @@ def find_marker(path: Path, names: tuple[str, ...]) -> Path | None:
     """The nearest folder with one of these names, at or below `path`. Earlier names win within one parent."""
     level = [path]
     for _ in range(_DEEPEST_ROOT + 1):
-        found = [folder for name in reversed(names) for folder in level if folder.name.lower() == name]
-        markers = list({folder.parent: folder for folder in found}.values())
+        by_parent: dict[Path, Path] = {}
+        for name in names:
+            for folder in level:
+                if folder.name.lower() == name:
+                    by_parent.setdefault(folder.parent, folder)
+        markers = list(by_parent.values())
         if len(markers) > 1:
             raise SascfError(
                 f"{path} holds several corpora ({markers[0].parent}, {markers[1].parent}). Name one of them."

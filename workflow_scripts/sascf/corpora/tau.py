@@ -49,13 +49,15 @@ def list_tau(path: Path) -> Listing:
     seen = set()
     for file in found.files:
         stem = _stem(file)
-        named = match.groups() if (match := _NAME.fullmatch(stem)) else ("", "")
-        scene, location = labels.get(stem, named)
+        name = _NAME.fullmatch(stem)
+        named_scene, named_location = name.groups() if name else ("", "")
+        scene, location = labels.get(stem, (named_scene, named_location))
+        location = location or named_location
         if stem in seen:
             listing.skipped["a second copy of a clip"] += 1
         elif scene not in SCENES:
             listing.skipped["not one of the ten scenes"] += 1
-        elif not (location := location or named[1]):
+        elif not location:
             raise SascfError(f"Nothing says where {file} was recorded. Restore the identifier column of meta.csv.")
         else:
             listing.entries.append(Entry(f"{audio.name}/{file}" if audio else file, scene, location))
@@ -71,7 +73,10 @@ def _read_labels(root: Path) -> dict[str, tuple[str, str]]:
         for row in read_table(table, ("filename", "scene_label")):
             scene = row["scene_label"].lower().replace(" ", "_")
             if scene not in (*SCENES, "unknown"):
-                raise SascfError(f"{table} gives {row['filename']} the scene '{scene}', which TAU lacks. Correct it.")
+                raise SascfError(
+                    f"{table} gives {row['filename']!r} the scene {row['scene_label']!r}, which TAU lacks. "
+                    f"Its scenes are {', '.join(SCENES)}."
+                )
             labels[_stem(row["filename"])] = (scene, row.get("identifier", "").lower())
     return labels
 

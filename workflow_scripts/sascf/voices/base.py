@@ -80,21 +80,29 @@ def median_pitch_hz(analyses: Iterable[Analysis]) -> float | None:
 def high_pass(audio: Audio) -> Audio:
     """RVC's Butterworth filter for 16 kHz audio, run forwards and backwards.
 
-    It equals `scipy.signal.filtfilt`, edges included. Importing that module would take longer than a small job's work.
+    It is `scipy.signal.sosfiltfilt` done by FFT, edges included. SciPy's own rounds differently, which would change
+    the last bit of some samples in most of knn's rows, and importing it costs every job 0.4 s.
     """
     if not len(audio):
         return audio
-    signal = np.pad(audio.astype(np.float64), _EDGE_SAMPLES, "reflect", reflect_type="odd")
+    padded = np.pad(audio.astype(np.float64), _EDGE_SAMPLES, "reflect", reflect_type="odd")
+    forwards = _filter_once(padded)
+    both_ways = _filter_once(forwards[::-1])[::-1]
+    return both_ways[_EDGE_SAMPLES:-_EDGE_SAMPLES].astype(np.float32)
+
+
+def _filter_once(signal: NDArray[np.float64]) -> NDArray[np.float64]:
+    """It starts as if the first sample had always been there."""
     size = fft.next_fast_len(len(signal) + _RINGING_SAMPLES, real=True)
-    for _ in range(2):  # each pass starts as if the first sample had always been there
-        signal = fft.irfft(fft.rfft(signal - signal[0], size) * _butterworth(size), size)[: len(signal)][::-1]
-    return signal[_EDGE_SAMPLES:-_EDGE_SAMPLES].astype(np.float32)
+    spectrum = fft.rfft(signal - signal[0], size)
+    return fft.irfft(spectrum * _butterworth(size), size)[: len(signal)]
 
 
 @lru_cache(maxsize=1)
 def _butterworth(size: int) -> NDArray[np.complex128]:
-    s = 1j * np.tan(np.pi * fft.rfftfreq(size)) / np.tan(np.pi * _CUTOFF_HZ / RATE)
-    poles = np.exp(1j * np.pi * (2 * np.arange(_ORDER) + _ORDER + 1) / (2 * _ORDER))
+    """The response at each bin of an FFT: the analogue filter's, through the bilinear transform."""
+    s = 1j * np.tan(np.pi * fft.rfftfreq(size)) / np.tan(np.pi * _CUTOFF_HZ / RATE)  # Laplace's; j at the cutoff
+    poles = np.exp(1j * np.pi * (2 * np.arange(_ORDER) + _ORDER + 1) / (2 * _ORDER))  # on the left half circle
     return np.prod(s / (s - poles[:, None]), axis=0)
 
 
@@ -106,7 +114,8 @@ def centred_frames(audio: Audio, size: int) -> Floats:
 def nearest(queries: Floats, vectors: Floats, count: int) -> tuple[NDArray[np.intp], Floats]:
     """For each query, the rows of up to `count` nearest vectors, nearest first, and their squared distances."""
     count = min(count, len(vectors))
-    scores = np.einsum("ij,ij->i", vectors, vectors) - 2 * queries @ vectors.T
+    squared_norms = np.einsum("ij,ij->i", vectors, vectors)
+    scores = squared_norms - 2 * queries @ vectors.T  # the squared distance, less the query's own squared norm
     rows = np.argpartition(scores, count - 1, axis=1)[:, :count]
     squared = np.square(vectors[rows] - queries[:, None]).sum(2)  # again, since `scores` cancels for close pairs
     order = np.argsort(squared, axis=1, kind="stable")
@@ -117,4 +126,5 @@ def weighted_mean(neighbours: Floats, distances: Floats) -> Floats:
     """`[queries, count, width]`, nearest first, averaged with weights 1/d². An exact match takes all the weight."""
     distances = np.maximum(distances, np.float32(1e-12))
     weights = np.square(distances[:, :1] / distances)
-    return np.einsum("qn,qnw->qw", weights / weights.sum(1, keepdims=True), neighbours)
+    shares = weights / weights.sum(1, keepdims=True)
+    return np.einsum("qn,qnw->qw", shares, neighbours)
