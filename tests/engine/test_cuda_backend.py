@@ -14,6 +14,8 @@ from hypothesis import strategies as st
 
 pytest.importorskip("triton")
 
+import triton
+
 from sascf.codecs.neural import NeuralCodec
 from sascf.codecs.registry import Spec
 from sascf.engine import graph
@@ -35,6 +37,12 @@ LEAST_DB = {"float16": 60, "tf32x3": 100, "float32": 110}
 
 def new_backend(device):
     device = torch.device(device)
+    if (
+        device.type == "cpu"
+        and triton.__version__.startswith("3.6.")
+        and np.lib.NumpyVersion(np.__version__) >= "2.4.0"
+    ):
+        pytest.skip("Triton 3.6's interpreter needs a NumPy older than 2.4")
     return CudaBackend.on_gpu(device) if device.type == "cuda" else CudaBackend(device, Card(SHARED_BYTES[89]), 2**30)
 
 

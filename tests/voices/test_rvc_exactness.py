@@ -31,8 +31,7 @@ def expected(case):
 def converter_of(standins, case, device, indexes=(), **settings):
     files = VoiceFiles(case, Member(standins(case) / case / "voice.pth"), indexes)
     converter = RvcConverter.load(files, ConversionSettings(**settings), None, device)
-    converter.backend = backend_for(torch.device(device))  # in float32
-    return converter
+    return converter.on(backend_for(torch.device(device)))  # in float32
 
 
 @pytest.fixture(scope="module")

@@ -14,6 +14,7 @@ COMMANDS = {
     "verify": "Check a built dataset against its card and the protocol",
     "resynthesize": "Pass a file or folder through one codec",
     "check-codecs": "Check the codecs on their real weights",
+    "check-gpu": "Check and time the codecs and RVC on a GPU",
     "convert": "Pass a file or folder through one RVC voice",
     "study": "Run the classifier study on any labelled feature table",
     "export": "Write FLAC files and ASVspoof protocols for other training code",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -75,6 +76,12 @@ class RvcConverter(Converter):
             backend = calibrated(backend, self.probe(probe_s))
         self.backend = backend
         self.precision = backend.precision
+
+    def on(self, backend: Backend) -> RvcConverter:
+        """A twin that shares this voice and runs on another backend, at the precision which that has now."""
+        twin = copy.copy(self)
+        twin.backend, twin.precision = backend, backend.precision
+        return twin
 
     def probe(self, seconds: float) -> Probe:
         """A function that returns a backend's decoding of a loud and a quiet latent."""

@@ -136,7 +136,7 @@ def _read_taps(window, tap, channel, wanted, shape: tl.constexpr):
 @triton.jit
 def _multiply(window, weights, taps, column, shape: tl.constexpr, tile: tl.constexpr):
     """The tile of the implicit matrix product. `weights` is `[(tap, bin tap, input), column]`."""
-    total = tl.zeros((tile.rows, tile.columns), tl.float32)
+    total = tl.zeros((tl.constexpr(tile.rows), tl.constexpr(tile.columns)), tl.float32)
     real_columns = (column < shape.columns)[None, :]
     weight_rows = taps * shape.bin_taps * shape.inputs
     lane = tl.arange(0, tile.depth)
