@@ -66,6 +66,11 @@ def test_no_input_is_ever_replaced(tmp_path, refused, paths, overwrite):
     assert "would overwrite an input" in refused(*overwrite, *paths)
 
 
+def test_a_hidden_recording_under_in_is_never_replaced(tmp_path, refused):
+    save(tmp_path / "in/.kept/take1.wav", SOUND, 16000)
+    assert "would overwrite an input" in refused("--overwrite", "in", "in/.kept")
+
+
 def test_in_inside_out(tmp_path, refused):
     assert "in/take1.wav is not a file that sascf wrote" in refused("in/day2", "in")
     save(tmp_path / "in/day2/day2/take1.wav", SOUND, 16000)

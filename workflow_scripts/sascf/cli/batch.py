@@ -88,7 +88,11 @@ class Batch:
         inputs.leave_out(self._outputs_among(inputs.files), _EARLIER_OUTPUT)
         self.pairs = [(file, self._output_of(file)) for file in inputs.files]
         _refuse_shared_outputs(self.pairs)
-        claim_outputs([output for _, output in self.pairs], inputs=[*inputs.files, *also_read], overwrite=overwrite)
+        outputs = [output for _, output in self.pairs]
+        # The listing skips hidden folders, but a recording in one still lies under IN.
+        ledgers = Ledgers()
+        unlisted = [path for path in outputs if _lies_in(path, source) and not ledgers.vouch_for(path)]
+        claim_outputs(outputs, inputs=[*inputs.files, *unlisted, *also_read], overwrite=overwrite)
         self._left_out, self._written, self._failures = inputs.left_out, 0, 0
         interval_s = 0.1 if sys.stderr.isatty() else 10
         self._progress = tqdm(total=len(self.pairs), unit="file", delay=0.5, mininterval=interval_s)
