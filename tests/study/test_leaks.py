@@ -56,6 +56,9 @@ LEAKS = {
     "with gaps": np.sort(random().choice(3 * ROWS, ROWS, replace=False)),
     "from another start in each class": NUMBER + 100_000 * FAKE,
     "from 0 in each class": NUMBER - 250 * FAKE,
+    "scaled and running": NUMBER / 7,
+    "running, with a few repeats": NUMBER - (NUMBER % 50 == 1),
+    "filled in for fakes only": FAKE * random().uniform(1, 9, ROWS),
     "a file's number": NUMBER // 5,
     "a speaker's number": random().permutation(60)[NUMBER // 10],
     "speakers of different sizes": np.sort(random().integers(0, 25, ROWS) + 25 * FAKE),
@@ -69,9 +72,8 @@ def test_a_leak_is_left_out_whatever_its_name(read, name, order):
     assert table.sample.columns == FEATURES and "x9 (" in table.notes[0]
 
 
-@pytest.mark.parametrize("values", [NUMBER / 7, 1.7e9 + random().exponential(size=ROWS).cumsum()])
-def test_the_time_of_measuring_is_left_out(read, values):
-    assert read(noise().assign(x9=values)).sample.columns == FEATURES
+def test_the_time_of_measuring_is_left_out(read):
+    assert read(noise().assign(x9=1.7e9 + random().exponential(size=ROWS).cumsum())).sample.columns == FEATURES
 
 
 STRONG = {
@@ -150,3 +152,9 @@ def test_too_few_different_rows_are_refused(read):
 def test_deep_voice_keeps_its_features_and_its_accuracy(real_data):
     table = read_foreign_table(real_data / "deep-voice/DATASET-balanced.csv", Options(), folds=3, seed=0)
     assert table.sample.values.shape == (11_778, 26) and eer_of(table) < 0.015
+
+
+def test_two_speakers_are_too_few_unless_their_column_is_ignored(read):
+    with pytest.raises(SascfError, match="2 different values of spk"):
+        read(noise().assign(spk=NUMBER % 2))
+    assert read(noise().assign(spk=NUMBER % 2), ignore=["spk"]).sample.columns == FEATURES

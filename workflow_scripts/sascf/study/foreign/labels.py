@@ -21,7 +21,8 @@ def read_labels(cells: Cells, position: int, *, genuine: str | None, fake: Seque
     words = _tidied(cells.text(position))
     found = list(words.value_counts().index)  # the most frequent first
     genuine_words = {*_tidied(pd.Series([genuine]))} if genuine is not None else _GENUINE_WORDS
-    if genuine_words.isdisjoint(found) and (genuine is not None or _FAKE_WORDS.isdisjoint(found)):
+    has_known_word = not genuine_words.isdisjoint(found) or (genuine is None and not _FAKE_WORDS.isdisjoint(found))
+    if not has_known_word and not _UNLABELLED.issuperset(found):
         raise SascfError(
             f"{cells.path}: {cells.names[position]} holds {' and '.join(map(repr, sorted(found[:2])))}. Tables "
             "disagree on which is genuine, so name one of its values with --genuine VALUE."

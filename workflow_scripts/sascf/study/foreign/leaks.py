@@ -10,7 +10,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from sascf.evaluation.metrics import Flags, Floats, Indices
+from sascf.evaluation.metrics import Flags, Floats, Indices, has_both_classes
 from sascf.storage.tables import plain
 
 # The columns of an unnamed index, and of our own feature tables.
@@ -20,11 +20,11 @@ _BOOKKEEPING = re.compile(
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")  # of file_id, fileId and FILE ID alike
 _ID_ENDINGS = frozenset(("id", "ids", "idx", "uid", "uuid", "fileid", "file", "speaker", "spk", "fold", "timestamp"))
 
-_FEW_CODES = 8  # different values in a column of codes, such as sample rates
-_MOST_CODES = 50  # where the other class has only one, as genuine rows have one attack
+_MOST_CODES = 8  # different values in a column of codes, such as sample rates
 _MOST_DISTINCT_SHARE = 0.75  # of the rows, for values to count as recurring
 _NEAR_COPY_ACCURACY = 0.95
 _FEWEST_EVEN_STEPS = 12  # that chance would hardly produce without also repeating a value
+_STEPS_PER_COLLISION = 10  # chance gives two at most
 _FEWEST_IDS_PER_CLASS = 5
 
 
@@ -46,7 +46,7 @@ def find_row_leak(name: str, values: Floats, genuine: Flags) -> Leak | None:
     words = _NAME_WORD.findall(name)
     if words and words[-1].lower() in _ID_ENDINGS and (_is_whole(values) or _is_sorted(values)):
         return Leak.NAME
-    if _copies_label(values, genuine):
+    if _copies_label(values, genuine) or _marks_one_class(values, genuine):
         return Leak.CODE
     if _follows_the_rows(values, genuine) or _counts_in_each_class(values, genuine):
         return Leak.COUNTER
@@ -55,17 +55,18 @@ def find_row_leak(name: str, values: Floats, genuine: Flags) -> Leak | None:
 
 def find_group_leak(values: Floats, genuine: Flags) -> Leak | None:
     """Whether a column numbers speakers, files or generators. It must be given only one row of each set of twins."""
+    if not has_both_classes(genuine):
+        return None
     if _counts_in_each_class(values, genuine):
         return Leak.GROUP
     distinct, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
     if not _recurs_within_classes(groups, genuine):
         return None
-    is_genuine_value = np.bincount(groups, genuine) > 0
-    values_per_class = sorted([is_genuine_value.sum(), (~is_genuine_value).sum()])
-    if len(distinct) <= _FEW_CODES or (values_per_class[0] == 1 and values_per_class[1] <= _MOST_CODES):
+    if len(distinct) <= _MOST_CODES:
         return Leak.CODE
     if not _is_whole(values):
         return None
+    is_genuine_value = np.bincount(groups, genuine) > 0
     end_sizes = np.concatenate([sizes[side][[0, -1]] for side in (is_genuine_value, ~is_genuine_value)])
     has_thin_tails = np.median(end_sizes) <= max(np.percentile(sizes, 75) / 3, 1)  # as measurements have
     return Leak.GROUP if _classes_alternate(groups, genuine) or not has_thin_tails else None
@@ -75,6 +76,11 @@ def is_measured_per_recording(values: Floats, genuine: Flags) -> bool:
     """Whether a feature repeats for all the rows of a recording, as its duration does, and so tells which they are."""
     _, groups = np.unique(values, return_inverse=True)
     return _recurs_within_classes(groups, genuine) and _classes_alternate(groups, genuine)
+
+
+def separates(values: Floats, genuine: Flags) -> bool:
+    """Whether one threshold tells every row's class."""
+    return bool(values[genuine].max() < values[~genuine].min() or values[~genuine].max() < values[genuine].min())
 
 
 def names_recordings(groups: Indices, genuine: Flags) -> bool:
@@ -93,6 +99,11 @@ def _copies_label(values: Floats, genuine: Flags) -> bool:
     return max(accuracy, 1 - accuracy) >= _NEAR_COPY_ACCURACY
 
 
+def _marks_one_class(values: Floats, genuine: Flags) -> bool:
+    """All rows of one class have a value that no other row has, as where the attack is 0 for genuine speech."""
+    return any(np.array_equal(values == values[side][0], side) for side in (genuine, ~genuine))
+
+
 def _follows_the_rows(values: Floats, genuine: Flags) -> bool:
     """It only rises or only falls: in even steps, or down a table that is sorted by label."""
     if not _is_sorted(values) or values[0] == values[-1]:
@@ -107,15 +118,16 @@ def _counts_in_each_class(values: Floats, genuine: Flags) -> bool:
 
 
 def _counts(values: Floats) -> bool:
-    """Whole numbers that lie next to one another, and yet all occur equally often. Measured ones would collide."""
-    if not _is_whole(values):
-        return False
+    """Values in even steps that occur equally often. Where measured ones lie so close together, many collide."""
     distinct, sizes = np.unique(values, return_counts=True)
     steps = np.diff(distinct)
-    if not len(steps) or sizes.min() != sizes.max():
+    if len(steps) < _FEWEST_IDS_PER_CLASS:
         return False
-    neighbours = np.count_nonzero(steps == steps.min())
-    return bool(neighbours >= _FEWEST_EVEN_STEPS or neighbours == len(steps) >= _FEWEST_IDS_PER_CLASS)
+    neighbours = np.count_nonzero(steps < 1.01 * steps.min())
+    irregular = np.count_nonzero(sizes != np.median(sizes))
+    if neighbours == len(steps) and not irregular:
+        return True
+    return _is_whole(values) and bool(neighbours >= _FEWEST_EVEN_STEPS + _STEPS_PER_COLLISION * irregular)
 
 
 def _recurs_within_classes(groups: Indices, genuine: Flags) -> bool:

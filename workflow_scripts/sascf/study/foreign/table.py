@@ -63,8 +63,7 @@ class _Columns:
 
     features: dict[int, Floats] = field(default_factory=dict)
     left_out: dict[int, str] = field(default_factory=dict)  # with the reason
-
-    _twin_numbers: Indices | None = None
+    _twin_numbers: Indices | None = None  # of the features as they are now
 
     def leave_out(self, position: int, reason: str) -> None:
         self.features.pop(position, None)
@@ -91,6 +90,7 @@ class _Groups(NamedTuple):
 def read_foreign_table(path: Path, options: Options, *, folds: int, seed: int) -> Table:
     label_names = [plain(options.label)] if options.label else LABEL_NAMES
     speaker_names = [plain(options.speaker)] if options.speaker else SPEAKER_NAMES
+    speaker_names = [name for name in speaker_names if name not in map(plain, options.ignore)]
     cells = read_cells(
         path,
         label_names=label_names,
@@ -113,7 +113,7 @@ def read_foreign_table(path: Path, options: Options, *, folds: int, seed: int) -
     clips["split"], clips["fold"] = _deal(cells, numbers, genuine[groups.kept], groups.column, folds=folds, seed=seed)
     names = [cells.names[position] for position in columns.features]
     sample = Sample.of_rows(clips, names, columns.values()[groups.kept])
-    return Table(sample, _folding(cells, clips, groups, folds, seed), _notes(cells, columns, groups))
+    return Table(sample, _folding(cells, clips, groups, folds, seed), _notes(cells, columns, groups, genuine))
 
 
 def _first_present(cells: Cells, names: Sequence[str]) -> int | None:
@@ -195,7 +195,7 @@ def _deal(cells: Cells, groups: Indices, genuine: Flags, column: int | None, *, 
         if has_both_classes(genuine[dealt.splits == "train"]):
             return dealt
     what = "different rows" if column is None else f"different values of {cells.names[column]}"
-    remedy = "Add rows" if column is None else "Add rows with other values, or remove that column"
+    remedy = "Add rows" if column is None else "Add rows with other values, or name that column with --ignore"
     raise SascfError(
         f"{cells.path} has {count} {what}: too few to train on both classes and keep others for calibration and the "
         f"test. {remedy}."
@@ -217,10 +217,13 @@ def _folding(cells: Cells, clips: pd.DataFrame, groups: _Groups, folds: int, see
     return Folding(FoldKind.SHUFFLED, description, folding.folds)
 
 
-def _notes(cells: Cells, columns: _Columns, groups: _Groups) -> list[str]:
+def _notes(cells: Cells, columns: _Columns, groups: _Groups, genuine: Flags) -> list[str]:
     notes = _left_out(cells, columns)
     if any(isinstance(reason, leaks.Leak) and cells.names[position] for position, reason in columns.left_out.items()):
         notes.append("If one of these is a true feature, name it with --keep.")
+    perfect = [cells.names[n] for n, values in columns.features.items() if leaks.separates(values, genuine)]
+    if perfect:
+        notes.append(f"{perfect[0]} alone tells every row's class. Unless it is measured from the sound, --ignore it.")
     if groups.column is not None and not groups.kept.all():
         notes.append(
             f"{np.count_nonzero(~groups.kept):,} rows are left out, because they equal or nearly equal a row with "
