@@ -63,7 +63,7 @@ def test_matches_stock_operators(case, samples):
     clip = torch.tensor(voice(4, 16000)[-max(samples, codec.least_samples) :], device=codec.torch_device)
     stock = codec.on(ReferenceBackend(codec.torch_device))
     latent = stock.encode([clip])
-    quantized = [stock.quantizer.decode(stock.quantize(latent)[0])]
+    quantized = [stock.quantizer.decode(stock.quantize(latent)[0], stock.backend)]
     output = stock.backend.run(stock.decoder, quantized)  # uncut, since one sample alone may lie at a zero crossing
     least_db = 80 if codec.precision == "float32" else 50
     assert snr_db(latent[0].cpu(), codec.encode([clip])[0].cpu()) >= least_db

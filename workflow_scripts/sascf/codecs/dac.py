@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import torch.nn.functional as F
-from pyloudnorm import Meter
 from torch import Tensor
 
 from sascf.audio.signal import Audio, amplitude, fit_length, peak
 from sascf.codecs.base import round_up
+from sascf.codecs.loudness import integrated_lufs
 from sascf.codecs.neural import NeuralCodec
 from sascf.engine.checkpoint import Weights
 from sascf.engine.layers import TANH, Chain, Layer, Snake, residual
@@ -63,7 +63,7 @@ class Dac(NeuralCodec):
 def loudness_lufs(audio: Audio, rate: int) -> float:
     """BS.1770 integrated loudness, with DAC's floor and its minimum length of half a second."""
     padded = fit_length(audio, max(len(audio), rate // 2))
-    return max(float(Meter(rate).integrated_loudness(padded.astype(np.float64))), _FLOOR_LUFS)
+    return max(integrated_lufs(padded, rate), _FLOOR_LUFS)
 
 
 def _snake(weights: Weights, width: int) -> Layer:

@@ -110,7 +110,7 @@ class NeuralCodec(Codec):
         return list(codes.split([latent.shape[1] for latent in latents], dim=1))
 
     def decode(self, codes: list[Tensor], clips: list[Tensor]) -> list[Tensor]:
-        quantized = self.quantizer.decode(torch.cat(codes, dim=1))
+        quantized = self.quantizer.decode(torch.cat(codes, dim=1), self.backend)
         decoded = self.backend.run(self.decoder, quantized.split([each.shape[1] for each in codes], dim=1))
         return [self.synthesise(output, clip) for output, clip in zip(decoded, clips, strict=True)]
 

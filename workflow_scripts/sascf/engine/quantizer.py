@@ -57,8 +57,12 @@ class ResidualQuantizer:
             codes.append(chosen)
         return torch.stack(codes)
 
-    def decode(self, codes: Tensor) -> Tensor:
+    def decode(self, codes: Tensor, backend: Backend) -> Tensor:
         """`[codebooks, frames]` to `[channels, frames]`."""
+        pieces = codes.split(backend.frames_at_once, dim=1)
+        return torch.cat([self._decode_frames(piece) for piece in pieces]).T
+
+    def _decode_frames(self, codes: Tensor) -> Tensor:
         totals: list[Tensor] = []
         for index, (chosen, codebook) in enumerate(zip(codes, self._codebooks, strict=True)):
             rows = F.embedding(chosen, codebook.rows)
@@ -66,4 +70,4 @@ class ResidualQuantizer:
                 totals.append(rows)
             else:
                 totals[index % self._groups] += rows
-        return torch.cat(totals, dim=1).T
+        return torch.cat(totals, dim=1)

@@ -22,7 +22,7 @@ class Backend(ABC):
     name: str
     precisions: tuple[str, ...] = ("float32",)  # the fastest first, and float32 last
     group_s = 160.0  # how much audio it would like to be handed at once
-    frames_at_once = 65_536  # for `highest_channel`
+    frames_at_once = 65_536  # in a quantiser
 
     def __init__(self, device: torch.device, batcher: Batcher) -> None:
         self.device = device

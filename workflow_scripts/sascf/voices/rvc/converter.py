@@ -107,8 +107,10 @@ class RvcConverter(Converter):
         """Retrieval and resampling run in the job's other threads, and the networks take clips in batches."""
         jobs = map_in_threads(self._prepare_request, requests)
         groups = padded_groups(jobs, lambda job: len(job.features), limit=self.backend.group_s * FRAME_RATE)
-        synthesised = chain.from_iterable(map(self._synthesise, prefetch(groups)))
-        return map_in_threads(self._finish_request, synthesised)
+        synthesised: Iterator[list[tuple[_Job, Audio]]] = map(self._synthesise, prefetch(groups))
+        if self.device == "cuda":  # a GPU does not wait for the caller to store its output
+            synthesised = prefetch(synthesised)
+        return map_in_threads(self._finish_request, chain.from_iterable(synthesised))
 
     def segment(
         self, analysis: Analysis, pitch_ratio: float, random: np.random.Generator | None, phase: float | None = None
