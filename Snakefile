@@ -6,6 +6,7 @@
 # results/features/<set>/             one table of blocks per shard
 # results/detectors/<task>/           the study's tables and the best detector
 # results/report.html
+# results/records/                    what made each of those, which decides what is made again
 
 from snakemake.utils import min_version
 
@@ -16,48 +17,48 @@ configfile: workflow.current_basedir.join("config.yaml").get_path_or_uri(secret_
 
 
 include: "rules/common.smk"
-include: "rules/corpora.smk"
+include: "rules/sources.smk"
 include: "rules/codecs.smk"
-include: "rules/dataset.smk"
 include: "rules/rvc.smk"
+include: "rules/dataset.smk"
 include: "rules/detection.smk"
 
 
 rule all:
     default_target: True
     input:
-        [build.shard_files(task) for task in build.tasks],
-        [build.manifest(task) for task in build.tasks],
-        build.card,
-        [build.feature_files("study", task) for task in build.tasks],
-        [build.detector_files(task) for task in build.studied_tasks],
-        build.report,
+        [wiring.shards(task) for task in TASKS],
+        rules.card.output,
+        [wiring.feature_tables(task, ["study"]) for task in TASKS],
+        [layout.study_files(task.name) for task in cfg.studied_tasks],
+        rules.page.output,
 
 
 rule dataset:
     input:
-        build.shard_files("codec"),
+        wiring.shards(CODEC_TASK),
         rules.card.output,
 
 
 rule rvc:
     input:
-        lambda _: or_exit(build.require_rvc) or build.shard_files("rvc"),
-        rules.rvc_card.output,
+        lambda _: or_exit(RVC_TASK.require_enabled) or wiring.shards(RVC_TASK),
+        rules.card.output,
 
 
 rule features:
     input:
-        [build.manifest(task) for task in build.tasks],
-        [build.feature_files(name, task) for task in build.tasks for name in build.config.detection.feature_tables],
+        rules.card.output,
+        [wiring.feature_tables(task, cfg.detection.feature_tables) for task in TASKS],
 
 
 rule detectors:
     input:
-        [build.manifest(task) for task in build.tasks],
-        [build.detector_files(task) for task in build.studied_tasks],
+        rules.card.output,
+        [layout.study_files(task.name) for task in cfg.studied_tasks],
 
 
 rule report:
     input:
+        rules.card.output,
         rules.page.output,

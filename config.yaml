@@ -28,6 +28,7 @@ weights: weights            # <weights>/<ID>/<the publisher's file names>; what 
 device: auto                # auto | cpu | cuda | cuda:N
 health_check: true          # false only for stand-in weights; the dataset card then says so
 check_disk_space: true      # false starts a build that seems not to fit
+overwrite: false            # true replaces files under results that sascf did not write
 
 rvc:
   enabled: true

@@ -1,4 +1,4 @@
-"""The time and memory of each stage of finished builds, from the timings that every job leaves."""
+"""The time and memory of each stage of finished builds, from Snakemake's benchmark file of every job."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ import pandas as pd
 
 from benchmarks.common import header, row
 from sascf.dataset.manifest import require_manifests
-from sascf.storage.files import read_json
 
 
 def main() -> None:
@@ -17,28 +16,24 @@ def main() -> None:
     parser.add_argument("results", type=Path, nargs="+")
     for results in parser.parse_args().results:
         audio_s = {
-            file.removesuffix(".parquet").replace("/", "."): shard["samples"]
-            / manifest["settings"]["mix"]["sample_rate"]
+            tuple(file.removesuffix(".parquet").split("/")): shard.samples / manifest.mix.sample_rate
             for manifest in require_manifests(results / "dataset").values()
-            for file, shard in manifest["shards"].items()
+            for file, shard in manifest.shards.items()
         }
-        jobs = pd.DataFrame(
-            [read_json(file) | {"name": file.stem.split(".")} for file in results.glob("timings/*.json")]
-        )
-        jobs["audio_s"] = [audio_s.get(".".join(name[-3:]), 0) for name in jobs["name"]]
-        jobs["job"] = [" ".join(name[: 1 + (name[0] in ("extract", "codec_pass"))]) for name in jobs["name"]]
+        rows = []
+        for file in (results / "timings").glob("*/**/*.tsv"):
+            rule, *wildcards = file.relative_to(results / "timings").with_suffix("").parts
+            timing = pd.read_csv(file, sep="\t", na_values="-").iloc[0]
+            stage = f"{rule} {wildcards[0]}" if rule in ("extract", "codec_pass") else rule
+            rows.append((stage, timing["s"], timing["max_rss"], audio_s.get(tuple(wildcards[-3:]), 0)))
+        jobs = pd.DataFrame(rows, columns=["stage", "seconds", "megabytes", "audio_s"]).fillna(0)
         print(f"\n{results}: {jobs['seconds'].sum():.0f} s in all")
         header("Stage", "Jobs", "Seconds", "Peak MB", "× real time", "× real time, longest job")
-        for job, own in jobs.groupby("job"):
+        for stage, own in jobs.groupby("stage"):
             longest = own.loc[own["audio_s"].idxmax()]
             paces = (own["audio_s"].sum() / own["seconds"].sum(), longest["audio_s"] / longest["seconds"])
-            row(
-                job,
-                len(own),
-                round(own["seconds"].sum()),
-                own["megabytes"].max(),
-                *(round(pace) or "" for pace in paces),
-            )
+            totals = (len(own), round(own["seconds"].sum()), round(own["megabytes"].max()))
+            row(stage, *totals, *(round(pace) or "" for pace in paces))
 
 
 if __name__ == "__main__":

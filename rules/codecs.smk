@@ -1,86 +1,146 @@
-# Each recording, and each genuine mix, through each codec once.
+# The codec task: its plan, and each planned recording and genuine mix through each codec once.
 
 
-rule download_weights:
-    """Runs on the submitting host, since compute nodes often have no network."""
+rule plan:
+    """Pairs each clip with an utterance and a scene."""
+    input:
+        recordings=wiring.recordings(CODEC_TASK),
+        roots=[layout.corpus_root(role) for role in CODEC_TASK.corpora],
+        fetched=[wiring.fetched(role) for role in CODEC_TASK.corpora],
     output:
-        build.weights_marker("{model}"),
+        **wiring.plan_outputs(),
     log:
-        build.logs / "weights/{model}.log",
-    localrule: True
+        layout.log("plan"),
+    benchmark:
+        layout.timing("plan")
     conda:
         CPU_ENV
     threads: 1
     resources:
-        mem_mb=growing(500),
-        runtime=growing(120),
+        mem_mb=growing(1000),
+        runtime=growing(60),
+    params:
+        recipe=recipe("plan"),
+        options=options(
+            corpora={role: corpus_place(role) for role in CODEC_TASK.corpora},
+            max_unusable_share=cfg.max_unusable_share,
+        ),
     shell:
-        "job {log:q} codecs.weights {wildcards.model}"
+        "job {log:q} plans.plan {params:q} --recordings {input.recordings:q} --roots {input.roots:q} "
+        "--table {output.table:q} --summary {output.summary:q} --labels {output.labels:q} "
+        "--speech {output.speech:q} --scenes {output.scenes:q} --new-speech {output.new_speech:q} "
+        "--new-scenes {output.new_scenes:q}"
 
 
 rule health:
     """A codec proves itself on a few utterances before hours are spent on it."""
     input:
-        speech=build.recordings("speech"),
-        weights=build.weights_marker("{codec}"),
+        recordings=layout.recordings(SPEECH),
+        root=wiring.readable(SPEECH),
+        weights=lambda w: wiring.weights(w.codec),
     output:
-        build.health("{codec}"),
+        verdict=layout.health("{codec}"),
+        sources=layout.health_audio("{codec}", "source"),
+        fakes=layout.health_audio("{codec}", "{codec}"),
     log:
-        build.logs / "health/{codec}.log",
+        layout.log("health", "{codec}"),
+    benchmark:
+        layout.timing("health", "{codec}")
     conda:
         MODEL_ENV
     threads: 1
     resources:
         mem_mb=growing(3000),
         runtime=growing(10),
-        gpu=lambda w: int(GPUS and CODECS[w.codec].uses_engine),
+        gpu=lambda w: int(GPUS and cfg.codec(w.codec).spec.uses_engine),
     params:
-        recipe=lambda w: recipes.health(w.codec),
+        recipe=recipe("health"),
+        options=options(
+            machine=MACHINE, corpus=corpus_place(SPEECH), models=lambda w: weights_place(cfg.codec(w.codec).model)
+        ),
     shell:
-        "job {log:q} codecs.health {wildcards.codec}"
+        "job {log:q} codecs.health {params:q} --recordings {input.recordings:q} --root {input.root:q} "
+        "--weights {input.weights:q} --verdict {output.verdict:q} --sources {output.sources:q} "
+        "--fakes {output.fakes:q}"
 
 
 rule genuine_pass:
-    """Resamples the planned recordings."""
+    """Resamples the recordings that a portion is the first to use."""
     input:
-        plan=build.plan,
-        sources=build.recordings("{part}"),
+        planned=lambda w: wiring.new_excerpts(w.part, w.name),
+        root=lambda w: wiring.readable(w.part),
     output:
-        build.pass_file("real", "{part}", "{name}"),
+        layout.codec_pass(REAL, "{part}", "{name}"),
     log:
-        build.logs / "passes/real/{part}-{name}.log",
+        layout.log("genuine_pass", "{part}-{name}"),
+    benchmark:
+        layout.timing("genuine_pass", "{part}-{name}")
     conda:
         CPU_ENV
     threads: 1
     resources:
         mem_mb=growing(1000),
-        runtime=growing(build.shard_minutes(0.01)),
+        runtime=growing(shard_minutes(cfg, 0.01)),
     params:
-        recipe=lambda w: recipes.codec_pass("real", w.part),
+        recipe=recipe("genuine_pass"),
+        options=options(corpus=lambda w: corpus_place(w.part)),
     shell:
-        "job {log:q} codecs.genuine_pass {wildcards.part} {wildcards.name}"
+        "job {log:q} mixing.genuine_pass {params:q} --planned {input.planned:q} --root {input.root:q} "
+        "--out {output:q}"
 
 
 rule codec_pass:
     """One thread a job is the fastest use of a CPU, and makes the output independent of the core count."""
     input:
-        plan=build.plan,
-        health=lambda w: build.health_of(w.codec),
-        sources=lambda w: build.sources_of(w.part, w.name),
+        unpack(lambda w: wiring.pass_inputs(w.codec, w.part, w.name)),
     output:
-        build.pass_file("{codec}", "{part}", "{name}"),
+        layout.codec_pass("{codec}", "{part}", "{name}"),
     log:
-        build.logs / "passes/{codec}/{part}-{name}.log",
+        layout.log("codec_pass", "{codec}/{part}-{name}"),
+    benchmark:
+        layout.timing("codec_pass", "{codec}/{part}-{name}")
     wildcard_constraints:
-        codec="|".join(CODECS),
+        codec=f"(?!{REAL}/)[^/]+",
     conda:
         MODEL_ENV
     threads: 1
     resources:
-        mem_mb=growing(lambda w: 3000 if CODECS[w.codec].uses_engine else 1000),
-        runtime=growing(lambda w: build.shard_minutes(CODECS[w.codec].cost)),
-        gpu=lambda w: int(GPUS and CODECS[w.codec].uses_engine),
+        mem_mb=growing(lambda w: 3000 if cfg.codec(w.codec).spec.uses_engine else 1000),
+        runtime=growing(lambda w: shard_minutes(cfg, cfg.codec(w.codec).spec.cost)),
+        gpu=lambda w: int(GPUS and cfg.codec(w.codec).spec.uses_engine),
     params:
-        recipe=lambda w: recipes.codec_pass(w.codec, w.part),
+        recipe=recipe("codec_pass"),
+        options=options(
+            machine=MACHINE,
+            corpus=lambda w: None if w.part == MIXTURE else corpus_place(w.part),
+            models=lambda w: weights_place(cfg.codec(w.codec).model),
+            health_check=cfg.health_check,
+            results=cfg.results,
+        ),
     shell:
-        "job {log:q} codecs.codec_pass {wildcards.codec} {wildcards.part} {wildcards.name}"
+        "job {log:q} codecs.codec_pass {params:q} --planned {input.planned:q} --weights {input.weights:q} "
+        "--health {input.health:q} --root {input.root:q} --speech {input.speech:q} --scenes {input.scenes:q} "
+        "--repeated-speech {input.repeated_speech:q} --repeated-scenes {input.repeated_scenes:q} --out {output:q}"
+
+
+rule repeats:
+    """Gathers what a split's later portions use again, so that no job needs more than two stores of a part."""
+    input:
+        unpack(lambda w: wiring.repeats_inputs(w.codec, w.part, w.split)),
+    output:
+        layout.repeats("{codec}", "{part}", "{split}"),
+    log:
+        layout.log("repeats", "{codec}/{part}-{split}"),
+    benchmark:
+        layout.timing("repeats", "{codec}/{part}-{split}")
+    conda:
+        CPU_ENV
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(30),
+    params:
+        recipe=recipe("repeats"),
+    shell:
+        "job {log:q} mixing.repeats {params:q} --planned {input.planned:q} --passes {input.passes:q} "
+        "--out {output:q}"

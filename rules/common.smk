@@ -1,6 +1,8 @@
 # The validated config, and what all rules share.
 
+import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -10,75 +12,93 @@ from snakemake.settings.types import DeploymentMethod
 if (SOURCE := Path(workflow.basedir, "workflow_scripts")).is_dir():
     sys.path.insert(0, str(SOURCE))
 
-from sascf.pipeline.build import SETTINGS_VARIABLE
-from sascf.pipeline.build import Build
-from sascf.pipeline.build import Shard
-from sascf.codecs.registry import CODECS
-from sascf.pipeline import lifecycle
-from sascf.dataset.conditions import CONDITIONS
+from sascf.dataset.conditions import CONDITIONS, CONVERTED, MIXTURE, REAL, SCENES, SPEECH, SPLITS
+from sascf.errors import or_exit
+from sascf.pipeline import scheduling
 from sascf.pipeline.config import load_config
 from sascf.pipeline.estimate import estimate
-from sascf.errors import SascfError
 from sascf.pipeline.gpus import gpu_count
+from sascf.pipeline.job import RESULTS_VARIABLE
+from sascf.pipeline.layout import Layout
 from sascf.pipeline.recipes import Recipes
+from sascf.pipeline.resources import growing, shard_minutes, voice_minutes
+from sascf.pipeline.run import Run
+from sascf.pipeline.wiring import Wiring
+from sascf.study.files import BEST_DETECTOR, SUMMARY
 
+cfg = or_exit(lambda: load_config(config))
+layout = Layout(cfg.results)
+wiring = Wiring(cfg, layout)
+recipes = Recipes(cfg)
+this_run = Run(cfg, [Path(file) for file in workflow.configfiles], lambda: workflow.dag_settings.targets)
+TASKS, CODEC_TASK, RVC_TASK = list(cfg.tasks.values()), cfg.codec_task, cfg.conversion_task
 
-def or_exit(action, *arguments):
-    try:
-        return action(*arguments)
-    except SascfError as error:
-        sys.exit(f"Error: {error}")
-
-
-build = Build(or_exit(load_config, config))
-recipes = Recipes(build)
-os.environ[SETTINGS_VARIABLE] = build.config.model_dump_json()
+scheduling.rerun_by_records(workflow, this_run)
 if workflow.is_main_process:
-    print(estimate(build), file=sys.stderr)
+    print(estimate(cfg), file=sys.stderr)
 
-GPUS = gpu_count(build.config.device)
+GPUS = gpu_count(cfg.device)
+MACHINE = {"device": cfg.device, "locks": layout.gpu_locks}
 CPU_ENV, MODEL_ENV = "../envs/cpu.yaml", "../envs/gpu.yaml" if GPUS else "../envs/cpu.yaml"
 if GPUS and workflow.local_exec and "gpu" not in workflow.resource_settings.resources:
     workflow.register_resource("gpu", GPUS)
 
-# `job LOG MODULE.FUNCTION WILDCARD...` calls that function of sascf/commands/jobs/.
+# `job LOG MODULE.FUNCTION ...` calls that function of sascf/pipeline/jobs/, as sascf/pipeline/job.py explains.
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 os.environ.update(SASCF_PYTHON="python" if IN_CONDA else sys.executable, SASCF_SOURCE=str(SOURCE))
+os.environ[RESULTS_VARIABLE] = str(cfg.results)
 shell.prefix(
     'set -euo pipefail; export PYTHONPATH="$SASCF_SOURCE${{PYTHONPATH:+:$PYTHONPATH}}"; '
-    'job() {{ "$SASCF_PYTHON" -P -m sascf.pipeline.job "${{@:2}}" 2>&1 | tee "$1"; }}; '
+    'job() {{ printf "%s\\0" "${{@:2}}" | "$SASCF_PYTHON" -P -m sascf.pipeline 2>&1 | tee "$1"; }}; '
 )
 
 
-def growing(amount):
-    """A resource that grows with each retry."""
-    return lambda wildcards, attempt: round(attempt * (amount(wildcards) if callable(amount) else amount))
+def recipe(stage):
+    """The settings that shape a job's output. sascf/pipeline/recipes.py lists them, rule by rule."""
+    return lambda wildcards: recipes.of(stage, **wildcards)
 
 
-def shard_of(wildcards):
-    return Shard(wildcards.condition, wildcards.codec, wildcards.name)
+def options(**values):
+    """What else a job is told, such as paths and the device. A value may be a function of the wildcards."""
+    return lambda wildcards: json.dumps(
+        {name: value(wildcards) if callable(value) else value for name, value in values.items()}, default=str
+    )
+
+
+def corpus_place(role):
+    return {"folder": layout.corpus_folder(cfg.corpora[role]), "checksums": layout.checksums(role)}
+
+
+def weights_place(model):
+    return {"folder": cfg.weights / model, "checksums": layout.checksums(model)}
+
+
+def any_of(*names):
+    return "|".join(map(re.escape, names))
 
 
 wildcard_constraints:
-    codec="|".join([*CODECS, "real", "RVC", "KNN"]),
-    condition="|".join([*CONDITIONS, "rvc"]),
-    corpus="vctk|tau",
-    feature_set=r"[a-z-]+",
+    codec=r"[^/]+",
+    condition=any_of(*CONDITIONS, CONVERTED),
+    features=r"[a-z]+",
+    folder=r"\w+",
     model=r"\w+",
-    name=r"(train|validation|test)-\d{5}",
-    part="speech|scenes|mixture",
-    role="speech|scenes|rvc_speech",
+    name=rf"({any_of(*SPLITS)})-\d{{5}}",
+    part=any_of(SPEECH, SCENES, MIXTURE),
+    role=any_of(*cfg.corpora),
     slot=r"\d+",
-    task="codec|rvc",
+    split=any_of(*SPLITS),
+    table=r"[a-z-]+",
+    task=any_of(*cfg.tasks),
 
 
 onstart:
-    or_exit(lifecycle.start, recipes)
+    or_exit(lambda: this_run.start(scheduling.scheduled(workflow)))
 
 
 onsuccess:
-    print(lifecycle.summary(build), file=sys.stderr)
+    print(or_exit(this_run.succeed), file=sys.stderr)
 
 
 onerror:
-    print(lifecycle.failures(build), file=sys.stderr)
+    print(or_exit(this_run.fail), file=sys.stderr)

@@ -1,39 +1,69 @@
-# Mixing the passes into shards, and the card.
+# Each task's shards and manifest, and the one card.
 
 
 rule mix:
     """One shard of one condition and codec."""
     input:
-        plan=build.plan,
-        passes=lambda w: sum(build.parts_of(shard_of(w)).values(), []),
+        unpack(lambda w: wiring.mix_inputs(w.condition, w.codec, w.name)),
     output:
-        build.shard_file(Shard("{condition}", "{codec}", "{name}")),
+        layout.shard("{condition}", "{codec}", "{name}"),
     log:
-        build.logs / "mix/{condition}/{codec}/{name}.log",
+        layout.log("mix", "{condition}/{codec}/{name}"),
+    benchmark:
+        layout.timing("mix", "{condition}/{codec}/{name}")
     wildcard_constraints:
-        condition="|".join(CONDITIONS),
+        condition=any_of(*CONDITIONS),
     conda:
         CPU_ENV
     threads: 1
     resources:
         mem_mb=growing(1000),
-        runtime=growing(build.shard_minutes(0.002)),
+        runtime=growing(shard_minutes(cfg, 0.002)),
     params:
-        recipe=lambda w: recipes.shard(w.condition),
+        recipe=recipe("mix"),
     shell:
-        "job {log:q} shards.shard {wildcards.condition} {wildcards.codec} {wildcards.name}"
+        "job {log:q} mixing.mix {params:q} --planned {input.planned:q} --speech {input.speech:q} "
+        "--scenes {input.scenes:q} --mixtures {input.mixtures:q} --repeated-speech {input.repeated_speech:q} "
+        "--repeated-scenes {input.repeated_scenes:q} --out {output:q}"
 
 
-rule card:
-    """Lists the shards that load."""
+rule rvc_shard:
+    """One shard of one class."""
     input:
-        shards=build.shard_files("codec"),
-        health=build.health_of(*build.codecs),
+        unpack(lambda w: wiring.rvc_shard_inputs(w.codec, w.name)),
     output:
-        manifest=build.manifest("codec"),
-        card=build.card,
+        layout.shard(CONVERTED, "{codec}", "{name}"),
     log:
-        build.logs / "card/codec.log",
+        layout.log("rvc_shard", "{codec}/{name}"),
+    benchmark:
+        layout.timing("rvc_shard", "{codec}/{name}")
+    conda:
+        CPU_ENV
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(shard_minutes(cfg, 0.01)),
+    params:
+        recipe=recipe("rvc_shard"),
+        options=options(corpus=corpus_place(SCENES)),
+    shell:
+        "job {log:q} voices.rvc_shard {params:q} --planned {input.planned:q} --speech {input.speech:q} "
+        "--root {input.root:q} --out {output:q}"
+
+
+rule manifest:
+    """Lists the codec task's shards, and what their records say."""
+    input:
+        shards=wiring.shards(CODEC_TASK),
+        summary=rules.plan.output.summary,
+        recordings=wiring.recordings(CODEC_TASK),
+        health=wiring.health(*CODEC_TASK.codecs),
+    output:
+        layout.manifest(CODEC_TASK),
+    log:
+        layout.log("manifest"),
+    benchmark:
+        layout.timing("manifest")
     conda:
         CPU_ENV
     threads: 1
@@ -41,6 +71,60 @@ rule card:
         mem_mb=growing(1000),
         runtime=growing(10),
     params:
-        recipe=recipes.card("codec"),
+        recipe=recipe("manifest"),
+        options=options(results=cfg.results),
     shell:
-        "job {log:q} cards.card codec"
+        "job {log:q} cards.manifest {params:q} --shards {input.shards:q} --summary {input.summary:q} "
+        "--recordings {input.recordings:q} --health {input.health:q} --out {output:q}"
+
+
+rule rvc_manifest:
+    """The same for the conversion task."""
+    input:
+        shards=wiring.shards(RVC_TASK),
+        summary=rules.rvc_plan.output.summary,
+        recordings=wiring.recordings(RVC_TASK),
+    output:
+        layout.manifest(RVC_TASK),
+    log:
+        layout.log("rvc_manifest"),
+    benchmark:
+        layout.timing("rvc_manifest")
+    conda:
+        CPU_ENV
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10),
+    params:
+        recipe=recipe("rvc_manifest"),
+    shell:
+        "job {log:q} cards.rvc_manifest {params:q} --shards {input.shards:q} --summary {input.summary:q} "
+        "--recordings {input.recordings:q} --out {output:q}"
+
+
+rule card:
+    """Runs on the submitting host, which alone knows the targets, and so which tasks belong on the card."""
+    input:
+        manifests=lambda _: [layout.manifest(task) for task in this_run.tasks_on_card],
+    output:
+        card=layout.card,
+        licence=layout.licence,
+        settings=layout.settings,
+    log:
+        layout.log("card"),
+    benchmark:
+        layout.timing("card")
+    localrule: True
+    conda:
+        CPU_ENV
+    threads: 1
+    resources:
+        mem_mb=growing(500),
+        runtime=growing(10),
+    params:
+        recipe=lambda _: recipes.of("card", tasks=" ".join(task.name for task in this_run.tasks_on_card)),
+        options=options(config=cfg.model_dump(mode="json", exclude={"overwrite"})),
+    shell:
+        "job {log:q} cards.card {params:q} --manifests {input.manifests:q} --card {output.card:q} "
+        "--licence {output.licence:q} --settings {output.settings:q}"

@@ -4,32 +4,36 @@
 rule extract:
     """One shard's blocks, measured."""
     input:
-        build.shard_file(Shard("{condition}", "{codec}", "{name}")),
+        shard=layout.shard("{condition}", "{codec}", "{name}"),
     output:
-        build.feature_file("{feature_set}", Shard("{condition}", "{codec}", "{name}")),
+        layout.feature_table("{table}", "{condition}", "{codec}", "{name}"),
     log:
-        build.logs / "features/{feature_set}/{condition}/{codec}/{name}.log",
+        layout.log("extract", "{table}/{condition}/{codec}/{name}"),
+    benchmark:
+        layout.timing("extract", "{table}/{condition}/{codec}/{name}")
     conda:
         CPU_ENV
     threads: 1
     resources:
         mem_mb=growing(1000),
-        runtime=growing(build.shard_minutes(0.02)),
+        runtime=growing(shard_minutes(cfg, 0.02)),
     params:
-        recipe=lambda w: recipes.features(w.feature_set),
+        recipe=recipe("extract"),
     shell:
-        "job {log:q} features.extract {wildcards.feature_set} {wildcards.condition} {wildcards.codec} {wildcards.name}"
+        "job {log:q} features.extract {params:q} --shard {input.shard:q} --out {output:q}"
 
 
 rule sample:
     """The seeded, capped share of the blocks that every model learns from."""
     input:
-        plan=lambda w: build.plan_of(w.task),
-        features=lambda w: build.sampled_files(w.feature_set, w.task),
+        plan=lambda w: layout.plan(cfg.tasks[w.task]),
+        tables=lambda w: wiring.feature_tables(cfg.tasks[w.task], cfg.tables_of(w.features)),
     output:
-        build.sample_file("{task}", "{feature_set}"),
+        layout.sample("{task}", "{features}"),
     log:
-        build.logs / "study/{task}/{feature_set}.log",
+        layout.log("sample", "{task}/{features}"),
+    benchmark:
+        layout.timing("sample", "{task}/{features}")
     conda:
         CPU_ENV
     threads: 1
@@ -37,19 +41,21 @@ rule sample:
         mem_mb=growing(4000),
         runtime=growing(60),
     params:
-        recipe=recipes.study("max_blocks"),
+        recipe=recipe("sample"),
     shell:
-        "job {log:q} study.sample {wildcards.task} {wildcards.feature_set}"
+        "job {log:q} study.sample {params:q} --plan {input.plan:q} --tables {input.tables:q} --out {output:q}"
 
 
 rule trial:
     """One classifier's search and cross-validation."""
     input:
-        rules.sample.output,
+        sample=rules.sample.output,
     output:
-        build.trial_file("{task}", "{feature_set}", "{model}"),
+        layout.trial("{task}", "{features}", "{model}"),
     log:
-        build.logs / "study/{task}/{feature_set}-{model}.log",
+        layout.log("trial", "{task}/{features}-{model}"),
+    benchmark:
+        layout.timing("trial", "{task}/{features}-{model}")
     conda:
         CPU_ENV
     threads: 1
@@ -57,23 +63,23 @@ rule trial:
         mem_mb=growing(4000),
         runtime=growing(240),
     params:
-        recipe=lambda w: recipes.study("folds", "trials", "search_folds", model=w.model),
+        recipe=recipe("trial"),
     shell:
-        "job {log:q} study.trial {wildcards.task} {wildcards.feature_set} {wildcards.model}"
+        "job {log:q} study.trial {params:q} --sample {input.sample:q} --out {output:q}"
 
 
 rule detector:
     """Refits the best model, calibrates it, and scores the test split once."""
     input:
-        trials=lambda w: build.trial_files(w.task),
-        samples=lambda w: [build.sample_file(w.task, name) for name in build.config.detection.feature_sets],
-        features=lambda w: [
-            file for name in build.config.detection.feature_sets for file in build.feature_files(name, w.task)
-        ],
+        samples=[layout.sample("{task}", features) for features in cfg.detection.feature_sets],
+        trials=[layout.trial("{task}", *entrant) for entrant in cfg.detection.entrants],
+        test_tables=lambda w: wiring.test_tables(cfg.tasks[w.task]),
     output:
-        build.detector_files("{task}"),
+        layout.study_files("{task}"),
     log:
-        build.logs / "study/{task}/detector.log",
+        layout.log("detector", "{task}"),
+    benchmark:
+        layout.timing("detector", "{task}")
     conda:
         CPU_ENV
     threads: 1
@@ -81,20 +87,28 @@ rule detector:
         mem_mb=growing(8000),
         runtime=growing(240),
     params:
-        recipe=recipes.detector(),
+        recipe=recipe("detector"),
     shell:
-        "job {log:q} study.detector {wildcards.task}"
+        "job {log:q} study.detector {params:q} --samples {input.samples:q} --trials {input.trials:q} "
+        "--test-tables {input.test_tables:q} --out {output:q}"
 
 
 rule page:
     """The report, with each task's detector tried on the other task."""
     input:
-        manifests=[build.manifest(task) for task in build.tasks],
-        detectors=[build.detector_files(task) for task in build.studied_tasks],
+        manifests=[layout.manifest(task) for task in TASKS],
+        examples=[wiring.shards(task, "test") for task in TASKS],
+        plans=[layout.plan(task) for task in cfg.studied_tasks],
+        summaries=[layout.study_files(task.name, [SUMMARY]) for task in cfg.studied_tasks],
+        detectors=[layout.study_files(task.name, [BEST_DETECTOR]) for task in cfg.studied_tasks],
+        test_tables=[wiring.test_tables(task) for task in cfg.studied_tasks],
     output:
-        report(build.report, category="Report"),
+        report=report(layout.report, category="Report"),
+        transfer=layout.transfer,
     log:
-        build.logs / "report.log",
+        layout.log("page"),
+    benchmark:
+        layout.timing("page")
     conda:
         CPU_ENV
     threads: 1
@@ -102,6 +116,9 @@ rule page:
         mem_mb=growing(4000),
         runtime=growing(120),
     params:
-        recipe=recipes.report(),
+        recipe=recipe("page"),
+        options=options(timings=layout.timings),
     shell:
-        "job {log:q} report.page"
+        "job {log:q} report.page {params:q} --manifests {input.manifests:q} --examples {input.examples:q} "
+        "--plans {input.plans:q} --summaries {input.summaries:q} --detectors {input.detectors:q} "
+        "--test-tables {input.test_tables:q} --report {output.report:q} --transfer {output.transfer:q}"

@@ -1,109 +1,92 @@
-# Voice conversion. A slot numbers a source or a voice, so that the config alone fixes the jobs.
+# The conversion task. A slot numbers a source or a voice, so that the config alone fixes the jobs.
 
 
 rule rvc_plan:
     """Chooses the conversions that will be kept."""
     input:
-        [build.recordings(role) for role in build.roles("rvc")],
+        recordings=wiring.recordings(RVC_TASK),
+        roots=[layout.corpus_root(role) for role in RVC_TASK.corpora],
+        fetched=[wiring.fetched(role) for role in RVC_TASK.corpora],
+        voices=[layout.voice_names] if cfg.rvc.voices else [],
     output:
-        plan=build.plan_of("rvc"),
-        cast=build.cast,
+        **wiring.rvc_plan_outputs(),
     log:
-        build.logs / "rvc/plan.log",
+        layout.log("rvc_plan"),
+    benchmark:
+        layout.timing("rvc_plan")
     conda:
         CPU_ENV
     threads: 1
     resources:
         mem_mb=growing(1000),
-        runtime=growing(20),
+        runtime=growing(60),
     params:
-        recipe=lambda _: recipes.rvc_plan(),
+        recipe=recipe("rvc_plan"),
+        options=options(
+            corpora={role: corpus_place(role) for role in RVC_TASK.corpora}, max_unusable_share=cfg.max_unusable_share
+        ),
     shell:
-        "job {log:q} voices.rvc_plan"
+        "job {log:q} plans.rvc_plan {params:q} --recordings {input.recordings:q} --roots {input.roots:q} "
+        "--voices {input.voices:q} --table {output.table:q} --summary {output.summary:q} "
+        "--sources {output.sources:q} --targets {output.targets:q} --genuine {output.genuine:q} "
+        "--fakes {output.fakes:q}"
 
 
 rule rvc_analyse:
     """One source's content and pitch, which every voice shares."""
     input:
-        plan=rules.rvc_plan.output,
-        sources=build.recordings(build.rvc_role),
-        weights=[build.weights_marker("RVC")] if build.config.rvc.voices else [],
+        planned=layout.planned(RVC_TASK, "sources", "{slot}"),
+        root=wiring.readable(RVC_TASK.speech_role),
+        weights=wiring.shared_weights(),
     output:
-        build.analysis_file("{slot}"),
+        layout.analysis("{slot}"),
     log:
-        build.logs / "rvc/analyse-{slot}.log",
+        layout.log("rvc_analyse", "{slot}"),
+    benchmark:
+        layout.timing("rvc_analyse", "{slot}")
     conda:
         MODEL_ENV
     threads: 1
     resources:
         mem_mb=growing(4000),
-        runtime=growing(build.rvc_minutes),
-        gpu=int(GPUS and build.config.rvc.converter == "rvc"),
+        runtime=growing(voice_minutes(cfg)),
+        gpu=int(GPUS and RVC_TASK.converter.uses_engine),
     params:
-        recipe=lambda _: recipes.analysis(),
+        recipe=recipe("rvc_analyse"),
+        options=options(
+            machine=MACHINE, corpus=corpus_place(RVC_TASK.speech_role), models=weights_place(RVC_TASK.converter.codec)
+        ),
     shell:
-        "job {log:q} voices.analyse {wildcards.slot}"
+        "job {log:q} voices.rvc_analyse {params:q} --planned {input.planned:q} --root {input.root:q} "
+        "--weights {input.weights:q} --out {output:q}"
 
 
 rule rvc_convert:
     """One voice's conversions."""
     input:
-        plan=rules.rvc_plan.output,
-        analyses=build.rvc_parts_of("real"),
+        planned=layout.planned(RVC_TASK, "targets", "{slot}"),
+        analyses=wiring.analyses(),
+        weights=wiring.shared_weights(),
+        voice=lambda w: wiring.voice(w.slot),
     output:
-        build.conversion_file("{slot}"),
+        layout.conversion("{slot}"),
     log:
-        build.logs / "rvc/convert-{slot}.log",
+        layout.log("rvc_convert", "{slot}"),
+    benchmark:
+        layout.timing("rvc_convert", "{slot}")
     conda:
         MODEL_ENV
     threads: 1
     resources:
         mem_mb=growing(4000),
-        runtime=growing(build.rvc_minutes),
-        gpu=int(GPUS and build.config.rvc.converter == "rvc"),
+        runtime=growing(voice_minutes(cfg)),
+        gpu=int(GPUS and RVC_TASK.converter.uses_engine),
     params:
-        recipe=lambda w: recipes.conversion(int(w.slot)),
+        recipe=recipe("rvc_convert"),
+        options=options(
+            machine=MACHINE,
+            voices=cfg.rvc.voices and {"folder": cfg.rvc.voices, "checksums": layout.checksums("voices")},
+        ),
     shell:
-        "job {log:q} voices.convert {wildcards.slot}"
-
-
-rule rvc_shard:
-    """One shard of one class."""
-    input:
-        plan=rules.rvc_plan.output.plan,
-        sources=[build.recordings(role) for role in build.roles("rvc")],
-        speech=lambda w: build.rvc_parts_of(w.codec),
-    output:
-        build.shard_file(Shard("rvc", "{codec}", "{name}")),
-    log:
-        build.logs / "rvc/{codec}/{name}.log",
-    conda:
-        CPU_ENV
-    threads: 1
-    resources:
-        mem_mb=growing(1000),
-        runtime=growing(build.shard_minutes(0.01)),
-    params:
-        recipe=recipes.shard("rvc"),
-    shell:
-        "job {log:q} voices.rvc_shard {wildcards.codec} {wildcards.name}"
-
-
-rule rvc_card:
-    """Adds the rvc config to the card."""
-    input:
-        build.shard_files("rvc"),
-    output:
-        build.manifest("rvc"),
-    log:
-        build.logs / "card/rvc.log",
-    conda:
-        CPU_ENV
-    threads: 1
-    resources:
-        mem_mb=growing(1000),
-        runtime=growing(10),
-    params:
-        recipe=recipes.card("rvc"),
-    shell:
-        "job {log:q} cards.card rvc"
+        "job {log:q} voices.rvc_convert {params:q} --planned {input.planned:q} --analyses {input.analyses:q} "
+        "--weights {input.weights:q} --voice {input.voice:q} --out {output:q}"

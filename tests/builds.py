@@ -1,20 +1,33 @@
-"""Small corpora, and builds of them: through Snakemake, or by calling the jobs in this process, which is quicker."""
+"""Small corpora, and builds of them: through Snakemake, or with the jobs in this process, which is quicker."""
 
+import io
+import json
 import os
+import shlex
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
+from unittest import mock
 
+import soundfile
 import yaml
+from snakemake.api import SnakemakeApi
+from snakemake.executors.local import Executor
+from snakemake.scheduling import greedy
+from snakemake.settings import types as snakemake
+from snakemake_interface_common.exceptions import WorkflowError
 
-from sascf.dataset.conditions import REAL
 from sascf.dataset.manifest import listed_shards
 from sascf.dataset.shards import read_rows
-from sascf.pipeline.build import Build
 from sascf.pipeline.config import load_config
-from sascf.pipeline.jobs import cards, codecs, corpora, features, report, shards, study, voices
+from sascf.pipeline.job import run_job
+from sascf.pipeline.layout import Layout
+from sascf.pipeline.wiring import Wiring
 from sascf.storage.digests import file_digest
 from tests.signals import noise, save, voice
 
+ROOT = Path(__file__).parent.parent
 SPEAKERS = ("ann", "bob", "cat", "dan", "eve")
 
 
@@ -37,54 +50,72 @@ def small_config(folder, **changes):
     return values | {"results": str(folder / "results"), "detection": detection} | sources | changes
 
 
-def run_jobs(values, *, detectors=False):
-    build = Build(load_config(values))
-    build.work.mkdir(parents=True, exist_ok=True)
-    for role in {role for task in build.tasks for role in build.roles(task)}:
-        corpora.scan(build, role)
-    corpora.plan(build)
-    for codec in build.codecs:
-        if build.health_of(codec):
-            codecs.health(build, codec)
-    for name in build.shard_names("codec"):
-        for part in ("speech", "scenes"):
-            codecs.genuine_pass(build, part, name)
-    for shard in build.shards("codec"):
-        for part, files in build.parts_of(shard).items():
-            if not files[-1].exists():
-                codecs.codec_pass(build, shard.codec, part, shard.name)
-        shards.shard(build, *shard)
-    if "rvc" in build.tasks:
-        voices.rvc_plan(build)
-        for job, codec in ((voices.analyse, REAL), (voices.convert, "fake")):
-            for slot in range(len(build.rvc_parts_of(codec))):
-                job(build, str(slot))
-        for shard in build.shards("rvc"):
-            voices.rvc_shard(build, shard.codec, shard.name)
-    for task in build.tasks:
-        cards.card(build, task)
-    if detectors:
-        _run_detection(build)
-    return build
+class Built:
+    """A finished run. `jobs` holds the rule and wildcards of each job that it ran."""
+
+    def __init__(self, values, jobs):
+        self.config, self.jobs = load_config(values), jobs
+        self.layout = Layout(self.config.results)
+        self.results, self.dataset, self.card = self.layout.results, self.layout.dataset, self.layout.card
+        self.plan, self.report = self.layout.plan(self.config.codec_task), self.layout.report
+
+    def ran(self, *rules):
+        return sorted(" ".join(job) for job in self.jobs if not rules or job[0] in rules)
+
+    def detectors(self, task):
+        return self.layout.detectors / task
+
+    def sample_file(self, task, features):
+        return self.layout.sample(task, features)
+
+    def feature_files(self, features, task):
+        return Wiring(self.config, self.layout).feature_tables(self.config.tasks[task], [features])
 
 
-def _run_detection(build):
-    settings = build.config.detection
-    for task in build.studied_tasks:
-        for table in settings.feature_tables:
-            for shard in build.shards(task):
-                features.extract(build, table, *shard)
-        for name in settings.feature_sets:
-            study.sample(build, task, name)
-        for entrant in settings.entrants:
-            study.trial(build, task, *entrant)
-        study.detector(build, task)
-    report.page(build)
+def run_jobs(values, *targets, detectors=False):
+    """The real workflow, with each job's command called here in place of a shell. A job's error is raised."""
+    values = json.loads(json.dumps(values, default=str))
+    config, jobs, errors = load_config(values), [], []
+    targets = targets or (["report", "features"] if detectors else [task.target for task in config.tasks.values()])
+
+    def call(_, job, *__):
+        if not job.shellcmd:  # a target
+            return
+        jobs.append((job.rule.name, *job.wildcards))
+        try:
+            run_job(config.results, shlex.split(job.shellcmd)[2:])
+        except Exception as error:
+            errors.append(error)
+            raise
+        Path(job.log[0]).touch()
+        Path(job.benchmark).touch()
+
+    output = snakemake.OutputSettings(quiet={snakemake.Quietness.ALL})
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch.object(Executor, "cached_or_run", call),
+        SnakemakeApi(output) as api,
+    ):
+        settings = snakemake.ResourceSettings(cores=1), snakemake.ConfigSettings(config=values)
+        rules = api.workflow(*settings, snakefile=ROOT / "Snakefile", workdir=Path(folder))
+        try:
+            rules.dag(snakemake.DAGSettings(targets=set(targets))).execute_workflow(
+                execution_settings=snakemake.ExecutionSettings(keep_metadata=False),
+                scheduling_settings=snakemake.SchedulingSettings(scheduler="greedy", max_jobs_per_timespan=None),
+                scheduler_settings=greedy.SchedulerSettings(),
+            )
+        except WorkflowError as error:
+            raise (errors or [error])[0] from None
+    return Built(values, jobs)
 
 
 def rows_of(dataset, condition, codec=None):
     entries = [e for e in listed_shards(dataset) if e.condition == condition and codec in (None, e.codec)]
     return [row | {"split": entry.split} for entry in entries for row in read_rows(entry.path)]
+
+
+def sound_of(row):
+    return soundfile.read(io.BytesIO(row["audio"]))[0]
 
 
 def digests_of(folder):
@@ -104,7 +135,7 @@ def workflow_words(folder, values, *words):
     return ["run", *words, "--cores", "2", "--configfile", "mine.yaml"]
 
 
-def workflow(folder, values, *words, succeeds=True, env=None):
-    result = sascf(*workflow_words(folder, values, *words), cwd=folder, env=os.environ | (env or {}))
+def workflow(folder, values, *words, last=(), succeeds=True, env=None):
+    result = sascf(*workflow_words(folder, values, *words), *last, cwd=folder, env=os.environ | (env or {}))
     assert (result.returncode == 0) == succeeds, result.stdout[-3000:] + result.stderr[-5000:]
     return result.stdout + result.stderr

@@ -6,7 +6,6 @@ import pytest
 import yaml
 
 from sascf import SascfError
-from sascf.pipeline.build import Build
 from sascf.pipeline.config import Config, load_config
 from sascf.pipeline.estimate import estimate
 
@@ -25,8 +24,8 @@ def test_the_commented_default_is_complete_and_true():
 
 
 def test_the_preset_is_the_published_size():
-    build = Build(load_config(yaml.safe_load((ROOT / "presets/sascf.yaml").read_text())))
-    assert estimate(build).clips == 15_109 * (1 + 5 * 15) + 2 * 900
+    config = load_config(yaml.safe_load((ROOT / "presets/sascf.yaml").read_text()))
+    assert estimate(config).clips == 15_109 * (1 + 5 * 15) + 2 * 900
 
 
 @pytest.mark.parametrize(

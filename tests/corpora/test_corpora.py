@@ -9,11 +9,8 @@ from hypothesis import strategies as st
 from sascf import SascfError
 from sascf.corpora.registry import list_corpus
 from sascf.corpora.settings import Scenes, Speech
-from sascf.pipeline.build import Build
-from sascf.pipeline.config import load_config
-from sascf.pipeline.jobs import corpora
 from sascf.storage.tables import read_csv, read_table
-from tests.builds import small_config
+from tests.builds import run_jobs, small_config
 from tests.signals import noise, save
 
 
@@ -68,10 +65,11 @@ def test_unusable_recordings_are_listed_and_stop_a_build(tmp_path):
     save(folder / "silent.wav", np.zeros(999), 8000)
     save(folder / "nan.wav", np.full(999, np.nan), 8000, subtype="FLOAT")
     (folder / "cut.flac").write_bytes(save(tmp_path / "whole.flac", noise(3, 16000), 16000).read_bytes()[:30_000])
-    build = Build(load_config(values))
-    for role in ("speech", "scenes"):
-        corpora.scan(build, role)
-    reasons = {file[4:]: reason.partition(" (")[0] for file, reason in read_csv(build.unusable("speech"))}
+    with pytest.raises(SascfError, match=r"5 of 20 .* max_unusable_share"):
+        run_jobs(values, "plan")
+    reasons = {
+        file[4:]: reason.partition(" (")[0] for file, reason in read_csv(tmp_path / "results/unusable/speech.csv")
+    }
     assert reasons == {
         "cut.flac": "unreadable",
         "empty.wav": "empty",
@@ -79,18 +77,8 @@ def test_unusable_recordings_are_listed_and_stop_a_build(tmp_path):
         "silent.wav": "silent",
         "text.wav": "unreadable",
     }
-    with pytest.raises(SascfError, match=r"5 of 20 .* max_unusable_share"):
-        corpora.plan(build)
-    corpora.plan(Build(load_config(values | {"max_unusable_share": 0.3})))
-    assert not any(name in build.plan.read_text() for name in reasons)
-
-
-def test_a_recording_that_changed_since_the_scan_is_refused(tmp_path):
-    build = Build(load_config(small_config(tmp_path)))
-    corpora.scan(build, "speech")
-    save(tmp_path / "speech/ann/0.wav", noise(1.2, 16000), 16000)
-    with pytest.raises(SascfError, match=r"ann/0.wav is missing or has changed .* --forcerun"):
-        corpora.reader_of(build, "speech").read("ann/0.wav")
+    plan = run_jobs(values | {"max_unusable_share": 0.3}, "plan").plan.read_text()
+    assert not any(name in plan for name in reasons)
 
 
 CELLS = st.text(st.sampled_from('aZ9 ,;"é$'), min_size=1).map(str.strip).filter(bool)

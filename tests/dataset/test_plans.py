@@ -1,4 +1,4 @@
-from collections import Counter
+from collections import Counter, namedtuple
 from itertools import combinations
 
 import pytest
@@ -7,21 +7,36 @@ from hypothesis import strategies as st
 
 from sascf import SascfError
 from sascf.corpora.recordings import Recording
-from sascf.dataset.plan import make_plan
-from sascf.dataset.rvc_plan import RvcPlanner
+from sascf.dataset.tasks.codec import plan as codec_plan
+from sascf.dataset.tasks.conversion.plan import Planner
+from sascf.dataset.windows import Windows
 from sascf.seeding import share_out
 
 SHARES = {"train": 0.7, "validation": 0.1, "test": 0.2}
 
 
+def windows():
+    return Windows(10, 0, speech_levels=None, scene_levels=None)  # no recording here needs reading
+
+
+def as_rows(clips):
+    rows = [clip.as_row() for clip in clips]
+    row = namedtuple("Row", rows[0])
+    return [row(**each) for each in rows]
+
+
+def make_plan(speech, scenes, clips, shares, seed):
+    return as_rows(codec_plan.make_plan(speech, scenes, clips=clips, shares=shares, seed=seed, windows=windows()))
+
+
 def speech(speakers, takes, seconds=3):
     return [
-        Recording(f"s{s}/{t}", f"s{s}", "", seconds * 16000, 16000, 0) for s in range(speakers) for t in range(takes)
+        Recording(f"s{s}/{t}", f"s{s}", "", seconds * 16000, 16000, "") for s in range(speakers) for t in range(takes)
     ]
 
 
 def scenes(locations, takes):
-    return [Recording(f"l{n}/{t}", f"scene{n % 3}", f"l{n}", 9, 9, 0) for n in range(locations) for t in range(takes)]
+    return [Recording(f"l{n}/{t}", f"scene{n % 3}", f"l{n}", 90, 9, "") for n in range(locations) for t in range(takes)]
 
 
 @given(st.integers(3, 40), st.integers(3, 40), st.integers(3, 300), st.integers(0, 99))
@@ -57,10 +72,12 @@ def test_too_few_for_the_splits(speakers, locations, message):
         make_plan(speech(speakers, 2), scenes(locations, 2), 9, SHARES, 0)
 
 
-def rvc_plan(recordings, targets, clips, places=(), audible=lambda _: True):
-    planner = RvcPlanner(recordings, 10, audible, 0)
+def rvc_plan(recordings, targets, clips, places=(), audible=set):
+    planner = Planner(recordings, 10, audible, 0)
     names = planner.speakers_as_targets(targets) if isinstance(targets, int) else targets
-    return planner.plan(names, share_out(clips, share_out(max(len(names), 3), SHARES)), SHARES, places)
+    sizes = share_out(clips, share_out(max(len(names), 3), SHARES))
+    plan = planner.plan(names, sizes=sizes, shares=SHARES, scenes=places, windows=windows())
+    return as_rows(plan.genuine + plan.fakes), plan
 
 
 def test_ten_voices_make_ninety_even_pairs():
@@ -74,7 +91,7 @@ def test_classes_are_equal_in_every_split(targets, takes, clips):
     plan, _ = rvc_plan(speech(7, takes), targets, clips, scenes(6, 2))
     genuine = {clip.id: clip for clip in plan if not clip.target}
     assert len(set(plan)) == len(plan) == 2 * len(genuine) <= 2 * clips
-    assert all(clip._replace(target="") == genuine[clip.id] and clip.target != clip.speaker for clip in plan)
+    assert all(clip._replace(target=None) == genuine[clip.id] and clip.target != clip.speaker for clip in plan)
     speakers = [{clip.speaker for clip in plan if clip.split == split} for split in SHARES]
     assert all(speakers) and all(a.isdisjoint(b) for a, b in combinations(speakers, 2))
 
@@ -86,5 +103,5 @@ def test_a_voice_without_speech_converts_everyone():
 
 
 def test_long_recordings_are_cut_and_their_silence_skipped():
-    plan, _ = rvc_plan(speech(3, 1, seconds=95), 3, 60, audible=lambda piece: piece.start > 0)
+    plan, _ = rvc_plan(speech(3, 1, seconds=95), 3, 60, audible=lambda pieces: pieces[1:])
     assert len(plan) == 2 * 27 and all(clip.start > 0 and clip.stop - clip.start == 152_000 for clip in plan)

@@ -2,23 +2,20 @@
 
 import io
 import shutil
-from typing import ClassVar
+from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from sascf.codecs.base import Codec
-from sascf.codecs.registry import CODECS, Spec
 from sascf.dataset.mix import mix
-from sascf.pipeline.config import Mix
-from sascf.pipeline.jobs import codecs
+from sascf.dataset.settings import Mix
 from sascf.storage.files import read_json
-from sascf.storage.tables import read_csv
-from tests.builds import SPEAKERS, rows_of, run_jobs, small_config, write_corpora
+from tests.builds import SPEAKERS, rows_of, run_jobs, small_config, sound_of, write_corpora
 from tests.signals import dbfs, lag_samples, noise, save, snr_db
 
 LABELS = {"M_rr": 1, "M_ff": 0, "M_rf": 1, "M_fr": 0, "m_f": 0, "env_fake": 0}
@@ -31,30 +28,6 @@ def plain_mix(speech, scene, samples):
     return (total * 0.99 / np.abs(total).max())[:samples]
 
 
-def sound_of(row):
-    return soundfile.read(io.BytesIO(row["audio"]))[0]
-
-
-@pytest.fixture
-def build_with(tmp_path, monkeypatch):
-    """A build whose codec applies `effect` at `rate`, and the clips that it was given."""
-
-    def build(effect, rate=16000, detectors=False, **changes):
-        class Plain(Codec):
-            given: ClassVar = []
-
-            def transmit(self, clips):
-                self.given.extend(clips)
-                return [effect(clip) for clip in clips]
-
-        monkeypatch.setitem(CODECS, "X", Spec("Plain", rate, "", uses_engine=False))
-        monkeypatch.setattr(codecs, "load_codec", lambda *_: Plain(CODECS["X"], [], "cpu"))
-        values = small_config(tmp_path, codecs=["X"], rvc={"enabled": False}, **changes)
-        return run_jobs(values, detectors=detectors), Plain.given
-
-    return build
-
-
 @given(st.floats(0.1, 3), st.floats(0.1, 3), st.floats(1e-4, 1))
 def test_the_mix(speech_s, scene_s, level):
     speech, scene = noise(speech_s, 16000, 1, level), noise(scene_s, 16000, 2)
@@ -63,30 +36,31 @@ def test_the_mix(speech_s, scene_s, level):
 
 def test_each_condition_is_its_formula(build_with, tmp_path):
     def coded(clip):
-        return -0.5 * clip
+        return np.tanh(6 * clip) / -8  # not linear, so coding a mix differs from mixing coded parts
 
     build, given_clips = build_with(coded, shard_size=3, clips=24)
-    plan = read_csv(build.plan)
-    assert len(given_clips) == len({row[6] for row in plan}) + len({row[7] for row in plan}) + 24  # each pass once
-    for condition, label in LABELS.items():
-        for row, (number, split, _, speaker, scene, location, *files) in zip(
-            rows_of(build.dataset, condition), plan, strict=True
-        ):
-            s, e = (
-                soundfile.read(tmp_path / role / file)[0]
-                for role, file in zip(("speech", "scenes"), files, strict=True)
-            )
-            parts = {"M_rr": (s, e), "M_ff": (-s, -e), "M_rf": (s, -e), "M_fr": (-s, e), "m_f": (-s, -e)}
-            expected = plain_mix(*parts[condition], 32000) if condition in parts else coded(e)
-            assert np.abs(sound_of(row) - expected).max() < 2 / 32768
-            assert [row[k] for k in ("id", "split", "speaker", "scene", "location", "label")] == [
-                int(number),
-                split,
-                speaker,
-                scene,
-                location,
-                label,
-            ]
+    plan = pd.read_csv(build.plan)
+    assert len(given_clips) == plan["speech_file"].nunique() + plan["scene_file"].nunique() + 24  # each pass once
+    rows = {condition: rows_of(build.dataset, condition) for condition in LABELS}
+    for number, clip in plan.iterrows():
+        s, e = (
+            soundfile.read(tmp_path / "speech" / clip["speech_file"])[0],
+            soundfile.read(tmp_path / "scenes" / clip["scene_file"])[0],
+        )
+        coded_mix = coded(sound_of(rows["M_rr"][number]))
+        expected = {
+            "M_rr": plain_mix(s, e, 32000),
+            "M_ff": plain_mix(coded(s), coded(e), 32000),
+            "M_rf": plain_mix(s, coded(e), 32000),
+            "M_fr": plain_mix(coded(s), e, 32000),
+            "m_f": coded_mix * 0.99 / np.abs(coded_mix).max(),
+            "env_fake": coded(e),
+        }
+        assert all(np.abs(a - b).max() > 0.01 for a, b in combinations(expected.values(), 2))
+        for condition, label in LABELS.items():
+            row, shared = rows[condition][number], ("id", "split", "speaker", "scene", "location")
+            assert np.abs(sound_of(row) - expected[condition]).max() < 2 / 32768
+            assert [row[name] for name in shared] == [clip[name] for name in shared] and row["label"] == label
             assert row["speech_end"] == pytest.approx(0 if condition == "env_fake" else len(s) / 16000)
             info = soundfile.info(io.BytesIO(row["audio"]))
             assert (info.format, info.subtype, info.samplerate, info.channels) == ("FLAC", "PCM_16", 16000, 1)

@@ -10,11 +10,8 @@ import pytest
 from sascf import SascfError
 from sascf.codecs.registry import CODECS
 from sascf.corpora import tau, vctk
-from sascf.pipeline.build import Build
-from sascf.pipeline.config import load_config
-from sascf.pipeline.jobs import codecs, corpora
-from sascf.pipeline.recipes import Recipes
 from sascf.storage.download import Remote, fetch_missing
+from tests.builds import run_jobs
 from tests.signals import noise, save
 
 CONTENT = bytes(range(256)) * 2000
@@ -58,25 +55,24 @@ def test_members_of_one_archive_are_fetched_once(server, tmp_path):
 def test_downloading_weights_outdates_nothing_but_replacing_them_does(server, tmp_path, monkeypatch):
     remote = replace(server.publish("model", CONTENT), digest=None)
     monkeypatch.setitem(CODECS, "D1", replace(CODECS["D1"], files=(remote,)))
-    build = Build(load_config({"results": tmp_path / "results", "weights": tmp_path, "codecs": "D1"}))
-    before = Recipes(build).codec("D1")
-    codecs.weights(build, "D1")
-    assert (tmp_path / "D1/model").read_bytes() == CONTENT and Recipes(build).codec("D1") == before
+    values, survey = {"results": tmp_path / "results", "weights": tmp_path}, f"{tmp_path}/results/work/weights/D1.json"
+    assert run_jobs(values, survey).ran() == ["download_weights D1"] and (tmp_path / "D1/model").read_bytes() == CONTENT
+    assert not run_jobs(values, survey).ran()
     (tmp_path / "D1/model").write_bytes(b"other")
-    assert Recipes(build).codec("D1") != before
+    assert run_jobs(values, survey).ran() == ["download_weights D1"]
+    (tmp_path / "D1/model").unlink()
+    assert not run_jobs(values, survey).ran()
 
 
 def test_published_corpora_are_fetched_unpacked_and_scanned(server, tmp_path, monkeypatch, capsys):
-    sound = save(tmp_path / "a.flac", noise(1, 48000), 48000).read_bytes()
-    speech = {f"wav48_silence_trimmed/p22{n}/p22{n}_001_mic{mic}.flac": sound for n in range(3) for mic in (1, 2)}
-    scenes = [{f"TAU-2019/audio/park-lyon-{n}-1-a.wav": sound} for n in range(2)]
+    sounds = [save(tmp_path / "a.flac", noise(1, 48000, seed), 48000).read_bytes() for seed in range(3)]
+    speech = {f"wav48_silence_trimmed/p22{n}/p22{n}_001_mic{mic}.flac": sounds[n] for n in range(3) for mic in (1, 2)}
+    scenes = [{f"TAU-2019/audio/park-lyon-{n}-1-a.wav": sounds[n]} for n in range(2)]
     monkeypatch.setattr(vctk, "ARCHIVES", (server.publish("vctk.zip", zipped(speech)),))
     monkeypatch.setattr(tau, "ARCHIVES", [server.publish(f"{n}.zip", zipped(scenes[n]), "md5") for n in range(2)])
-    build = Build(load_config({"results": tmp_path, "speech": {"corpus": "vctk"}, "scenes": {"corpus": "tau"}}))
     server.drops = 1
-    for name, role in (("vctk", "speech"), ("tau", "scenes")):
-        corpora.download(build, name)
-        corpora.scan(build, role)
+    values = {"results": tmp_path, "speech": {"corpus": "vctk"}, "scenes": {"corpus": "tau"}}
+    run_jobs(values, *(f"{tmp_path}/unusable/{role}.csv" for role in ("speech", "scenes")))
     output = capsys.readouterr().out
     assert all(text in output for text in ("CC BY 4.0", "non-commercial", "speech: 3 usable", "scenes: 2 usable"))
     assert not list(tmp_path.rglob("*.zip"))

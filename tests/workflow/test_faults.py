@@ -7,11 +7,12 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
-from sascf.pipeline.build import SETTINGS_VARIABLE
-from tests.builds import digests_of, run_jobs, small_config, workflow, workflow_words
+from sascf.pipeline import foresight
+from tests.builds import digests_of, run_jobs, sascf, small_config, workflow, workflow_words
 
 KILLS = 20
 
@@ -45,17 +46,39 @@ def test_a_build_survives_being_killed(tmp_path, command):
     assert finished and finished == {path: path.stat().st_mtime_ns for path in finished}
 
 
-@pytest.mark.parametrize("job", ["shards.shard M_fr OPUS", "codecs.codec_pass OPUS speech"])
-def test_a_full_disk_leaves_no_partial_file(tmp_path, job):
-    build = run_jobs(small_config(tmp_path, conditions=["M_fr"], rvc={"enabled": False}))
-    before = digests_of(build.results)
-    result = subprocess.run(
-        [sys.executable, "-m", "sascf.pipeline.job", *job.split(), "train-00000"],
-        env=os.environ | {SETTINGS_VARIABLE: build.config.model_dump_json()},
+@pytest.mark.parametrize("file", ["dataset/M_fr/OPUS/train-00000.parquet", "work/passes/OPUS/speech-train-00000.zip"])
+def test_a_full_disk_leaves_no_partial_file(tmp_path, file):
+    values = small_config(tmp_path, conditions=["M_fr"], rvc={"enabled": False})
+    build = run_jobs(values)
+    before = digests_of(build.dataset)
+    (build.results / file).unlink()
+    result = sascf(
+        *workflow_words(tmp_path, values, build.results / file),
+        cwd=tmp_path,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000)),
-        capture_output=True,
-        text=True,
     )
-    assert result.returncode == 1 and "train-00000" in result.stderr and "free disk space" in result.stderr
-    after = {name: digest for name, digest in digests_of(build.results).items() if "errors" not in name}
-    assert "Traceback" not in result.stderr and after == before
+    assert result.returncode == 1 and re.search(r"train-00000.*free disk space", result.stderr[-2000:])
+    assert not (build.results / file).exists() and not list(build.results.rglob("*.partial"))
+    assert digests_of(run_jobs(values).dataset) == before
+
+
+def test_a_job_opens_few_files_however_small_the_shards(tmp_path):
+    values = small_config(tmp_path, conditions=["M_rr"], clips=40, shard_size=1, rvc={"enabled": False})
+    build = run_jobs(values)
+    shard = build.dataset / "M_rr/real/train-00027.parquet"
+    content = shard.read_bytes()
+    shard.unlink()
+    output = workflow(tmp_path, values, shard, "--printshellcmds")
+    assert shard.read_bytes() == content and len(set(re.findall(r"[\w-]+\.zip", output))) == 4
+
+
+def test_a_pass_does_not_list_its_corpus(tmp_path, monkeypatch):
+    values = small_config(tmp_path, conditions=["M_fr"], rvc={"enabled": False})
+    run_jobs(values, "plan")
+    monkeypatch.setattr("sascf.pipeline.jobs.sources.list_corpus", None)
+    listed, list_corpus = [], foresight.list_corpus
+    monkeypatch.setattr(foresight, "list_corpus", lambda *given: listed.append(given[2]) or list_corpus(*given))
+    monkeypatch.setattr(os, "walk", mock.Mock(wraps=os.walk))
+    assert len(run_jobs(values).ran("genuine_pass", "codec_pass")) == 6
+    walks = [call for call in os.walk.call_args_list if Path(call.args[0]).parent == tmp_path]
+    assert len(walks) <= len(listed) == 4  # each corpus, as the run starts and as it ends

@@ -55,12 +55,12 @@ def test_the_device_and_limits_outdate_nothing(project):
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
-        ({"codecs": ["F1", "OPUS", "GL"]}, {"codec_pass": 6, "mix": 6, "card": 1}),
-        ({"codec_options": {"OPUS": {"kbps": 8}}}, {"codec_pass": 6, "mix": 6, "card": 1}),
-        ({"mix": {"seconds": 2, "scene_dbfs": -40}}, {"mix": 9, "card": 1}),
-        ({"conditions": ["M_rr", "M_fr", "env_fake", "M_ff"]}, {"mix": 6, "card": 1}),
-        ({"health_check": True}, {"card": 1}),
-        ({"rvc": {"targets": 3, "clips": 6, "index_rate": 0.5}}, {}),
+        ({"codecs": ["F1", "OPUS", "GL"]}, {"codec_pass": 6, "mix": 6, "manifest": 1, "card": 1}),
+        ({"codec_options": {"OPUS": {"kbps": 8}}}, {"codec_pass": 6, "mix": 6, "manifest": 1, "card": 1}),
+        ({"mix": {"seconds": 2, "scene_dbfs": -40}}, {"mix": 9, "manifest": 1, "card": 1}),
+        ({"conditions": ["M_rr", "M_fr", "env_fake", "M_ff"]}, {"mix": 6, "manifest": 1, "card": 1}),
+        ({"health_check": True}, {"manifest": 1, "card": 1}),
+        ({"rvc": {"targets": 3, "clips": 6, "index_rate": 0.5}}, {"card": 1}),
     ],
 )
 def test_a_setting_rebuilds_only_what_it_affects(project, change, expected):

@@ -3,13 +3,16 @@
 import os
 import sys
 from collections.abc import Callable
+from typing import TypeVar
+
+Result = TypeVar("Result")
 
 
 class SascfError(Exception):
     """Bad input or a failed check. The message names the file or key, and the remedy."""
 
 
-def report_errors(action: Callable[[], int | None], also: Callable[[str], None] | None = None) -> int:
+def report_errors(action: Callable[[], int | None]) -> int:
     """The exit status of `action`. Faults that are not bugs become one line, with no traceback."""
     try:
         return action() or 0
@@ -24,6 +27,12 @@ def report_errors(action: Callable[[], int | None], also: Callable[[str], None] 
     except KeyboardInterrupt:
         return 130
     print(f"Error: {message}", file=sys.stderr)
-    if also:
-        also(message)
     return 1
+
+
+def or_exit(action: Callable[[], Result]) -> Result:
+    """The result of `action`, inside a program that would print a traceback for a fault, as Snakemake does."""
+    results = []
+    if status := report_errors(lambda: results.append(action())):
+        sys.exit(status)
+    return results[0]

@@ -11,7 +11,7 @@ from sascf.audio import decoding
 from sascf.audio.signal import Audio, resample
 from sascf.cli.batch import add_model_arguments, find_inputs
 from sascf.codecs import health
-from sascf.codecs.registry import CODECS, LONGEST_S, load_codec
+from sascf.codecs.registry import CODECS, HEALTH_UTTERANCES, LONGEST_S, load_codec
 from sascf.errors import SascfError
 from sascf.settings import split_names
 
@@ -55,7 +55,7 @@ def _first_utterances(path: Path) -> list[tuple[Audio, int]]:
         with suppress(decoding.NotAudio):
             sound, rate = decoding.read(file, longest_s=LONGEST_S)
             utterances.append((sound[: health.LONGEST_S * rate], rate))
-        if len(utterances) == health.UTTERANCES:
+        if len(utterances) == HEALTH_UTTERANCES:
             break
     if not utterances:
         raise SascfError(f"{path} holds no audio. Give a file of speech, or a folder of them.")

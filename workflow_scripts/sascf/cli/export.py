@@ -14,8 +14,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("dataset", type=Path, metavar="DATASET")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder")
     parser.add_argument("--conditions", type=split_names, metavar="A,B", help="or rvc (default: all but rvc)")
+    parser.add_argument("--overwrite", action="store_true", help="replace keys and protocols that were edited since")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    counts = export(choose_shards(listed_shards(arguments.dataset), arguments.conditions), arguments.out)
+    entries = choose_shards(listed_shards(arguments.dataset), arguments.conditions)
+    counts = export(entries, arguments.out, overwrite=arguments.overwrite)
     print(f"Exported to {arguments.out}: {', '.join(f'{part} {count:,}' for part, count in counts.items())} clips.")

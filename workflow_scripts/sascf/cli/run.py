@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import sys
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 
 import sascf
 from sascf.errors import SascfError
+from sascf.storage.yaml_files import read_yaml
 
 
 def workflow_folder() -> Path:
@@ -25,12 +27,30 @@ def run(words: list[str]) -> int:
         bundled = value.startswith(("presets/", "profiles/")) and not Path(value).exists() and (folder / value).exists()
         return f"{option}{equals}{folder / value}" if bundled else word
 
-    words = [located(word) for word in words]
-    for option, value in pairwise(words):
-        if (
-            option in ("--configfile", "--configfiles") and not Path(value).is_file()
-        ):  # Snakemake would print a traceback
-            raise SascfError(f"The config file {value} does not exist. Check its path.")
+    words = _with_overwrite_as_config([located(word) for word in words])
+    for file in _config_files(words):  # Snakemake would print a traceback, or expand aliases without end
+        if not file.is_file():
+            raise SascfError(f"The config file {file} does not exist. Check its path.")
+        read_yaml(file)
     os.execv(
         sys.executable, [sys.executable, "-P", "-m", "snakemake", "--snakefile", str(folder / "Snakefile"), *words]
     )
+
+
+def _config_files(words: list[str]) -> Iterator[Path]:
+    for position, word in enumerate(words):
+        option, equals, value = word.partition("=")
+        if option in ("--configfile", "--configfiles"):
+            following = takewhile(lambda each: not each.startswith("-"), words[position + 1 :])
+            yield from map(Path, [value] if equals else following)
+
+
+def _with_overwrite_as_config(words: list[str]) -> list[str]:
+    """`--overwrite` is ours, as in the other commands. Snakemake knows it as a key of the config."""
+    others = [word for word in words if word != "--overwrite"]
+    if others == words:
+        return words
+    if "--config" not in others:
+        others.append("--config")
+    others.insert(others.index("--config") + 1, "overwrite=true")
+    return others

@@ -7,11 +7,13 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-import yaml
-
+from sascf.cli.printing import printable
 from sascf.concurrency import thread_count
 from sascf.dataset.manifest import SETTINGS_FILE
 from sascf.dataset.verify import Fault, verify
+from sascf.pipeline.config import load_config
+from sascf.pipeline.layout import Layout
+from sascf.storage.yaml_files import read_yaml
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,18 +28,24 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"{arguments.dataset} is sound: {verdict.clips:,} clips in {verdict.shards:,} shards.")
         return 0
     for fault in verdict.faults:
-        print(fault.problem if fault.file.endswith(".json") else f"{fault.file}: {fault.problem}")
-    print("To repair it, run this in the folder where the build was started:")
-    print(_repair(arguments.dataset, verdict.faults))
+        print(printable(fault.problem))
+    if curable := [fault for fault in verdict.faults if fault.remake]:
+        print("To repair it, run this in the folder where the build was started:")
+        print(_repair(arguments.dataset, curable))
     return 1
 
 
 def _repair(dataset: Path, faults: Sequence[Fault]) -> str:
     """Snakemake knows a file only by the path that the config gives it."""
-    files = list(dict.fromkeys(fault.file for fault in faults))
-    targets = dict.fromkeys("rvc" if file.startswith(("rvc/", "manifest-rvc")) else "dataset" for file in files)
-    options = ["--cores", "all"]
-    if (settings := dataset.resolve().parent / SETTINGS_FILE).exists():
-        dataset = Path(yaml.safe_load(settings.read_bytes())["results"]) / "dataset"
+    options, configured = ["--cores", "all"], dataset
+    results = dataset.resolve().parent
+    if (settings := results / SETTINGS_FILE).exists():
         options += ["--configfile", str(settings)]
-    return shlex.join(["sascf", "run", *targets, *options, "--forcerun", *(str(dataset / file) for file in files)])
+        built_at = Path(load_config(read_yaml(settings)).results)
+        if built_at.resolve() != results:  # it was moved, or built from another folder
+            options += ["--config", f"results={results}"]
+            built_at = results
+        configured = Layout(built_at).dataset
+    targets = dict.fromkeys(fault.target for fault in faults)
+    files = dict.fromkeys(str(configured / fault.remake.relative_to(dataset)) for fault in faults if fault.remake)
+    return shlex.join(["sascf", "run", *targets, *options, "--forcerun", *files])

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sascf.audio.bands import band_of, within_band
 from sascf.audio.signal import Audio, as_mono, check_rate, fit_length, resample, resampled_length
 from sascf.codecs.registry import Spec
 from sascf.concurrency import map_in_threads, padded_groups, prefetch
@@ -177,7 +178,10 @@ class Codec(ABC):
             raise SascfError(f"{self.spec.name} returned NaN or infinity. Check its weights.")
         aligned = output[self.delay_samples :][: job.samples]
         fake = resample(self.restore(aligned, job.level), self.sample_rate, job.output_rate)
-        return fake[: resampled_length(len(job.source), job.source_rate, job.output_rate)]
+        fake = fake[: resampled_length(len(job.source), job.source_rate, job.output_rate)]
+        if band := band_of(job.source, job.source_rate, job.output_rate):  # a band that it lacks would mark the fake
+            return within_band(fake, resample(job.source, job.source_rate, job.output_rate), job.output_rate, band)
+        return fake
 
     def _check_length(self, samples: int, rate: int) -> None:
         if not samples:

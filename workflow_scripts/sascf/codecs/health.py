@@ -9,7 +9,7 @@ from sascf.audio.signal import Audio, resample
 from sascf.audio.spectra import mel_filters, stft
 
 PASS_MARK = 0.8  # published outputs of all 15 codecs score above 0.95, and random weights at most 0.5
-UTTERANCES, LONGEST_S = 3, 6  # what a check listens to
+LONGEST_S = 6  # of each utterance that a check listens to
 _RATE, _SIZE, _HOP, _BANDS, _RANGE_DB = 16000, 1024, 256, 40, 60
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from sascf.codecs.base import Codec
 
 LONGEST_S = 600
+HEALTH_UTTERANCES = 3
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from sascf.errors import SascfError
-from sascf.storage.digests import digest_of
 from sascf.storage.listing import subfolders
 
 _DEEPEST_ROOT = 3
@@ -26,16 +25,13 @@ class Listing:
     entries: list[Entry] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)  # by reason
 
-    def fingerprint(self) -> str:
-        """Names, labels and sizes. Moving or copying a corpus does not change it."""
-        return digest_of([(*entry, _size(self.root / entry.file)) for entry in self.entries])
-
-
-def _size(path: Path) -> int:
-    try:
-        return path.stat().st_size
-    except OSError:  # a broken link or a forbidden file, which the scan reports
-        return 0
+    def without(self, results: Path) -> Listing:
+        """A results folder inside a corpus is no part of it."""
+        inner, outer = results.resolve(), self.root.resolve()
+        if inner == outer or not inner.is_relative_to(outer):
+            return self
+        prefix = f"{inner.relative_to(outer).as_posix()}/"
+        return replace(self, entries=[entry for entry in self.entries if not entry.file.startswith(prefix)])
 
 
 def find_marker(path: Path, names: tuple[str, ...]) -> Path | None:

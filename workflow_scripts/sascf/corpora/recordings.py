@@ -1,115 +1,70 @@
-"""The table of usable recordings: making it by decoding every file, and reading audio through it."""
+"""What a scan knows about a corpus's recordings, and how a plan names a part of one."""
 
 from __future__ import annotations
 
-import re
-import shlex
-import zlib
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-from tqdm import tqdm
-
-from sascf.audio import decoding
-from sascf.audio.signal import Audio, UnusableAudio, amplitude
-from sascf.corpora.listing import Entry, Listing
-from sascf.errors import SascfError
-from sascf.storage.files import read_json, write_json
-from sascf.storage.listing import NOT_AUDIO
-
-LONGEST_S = 4 * 3600
 SILENCE_DBFS = -90
+LEVEL_FRAME_S = 0.25  # about a syllable
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """Samples `[start, stop)` of a file with this content. It says all that is needed to read them."""
+
+    file: str
+    checksum: str
+    rate: int
+    start: int
+    stop: int
+    looped_to: int = 0  # samples, if it is repeated to fill a clip
+
+    @property
+    def name(self) -> str:
+        """Unique among the excerpts of one plan."""
+        return f"{self.file}:{self.start}" if self.start else self.file
+
+    @property
+    def start_s(self) -> float:
+        return self.start / self.rate
+
+    @property
+    def seconds(self) -> float:
+        return (self.looped_to or self.stop - self.start) / self.rate
 
 
 class Recording(NamedTuple):
-    file: str
-    group: str
+    file: str  # relative to the corpus's root
+    group: str  # the speaker or the scene
     location: str
     frames: int
     rate: int
-    checksum: int
+    checksum: str
 
     @property
     def seconds(self) -> float:
         return self.frames / self.rate
 
+    def excerpt(self, start: int = 0, stop: int | None = None, *, looped_to: int = 0) -> Excerpt:
+        return Excerpt(self.file, self.checksum, self.rate, start, stop or self.frames, looped_to)
 
-class Table(NamedTuple):
-    fingerprint: str
+
+class Unusable(NamedTuple):
+    file: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class RecordingTable:
     recordings: list[Recording]
-    unusable: list[tuple[str, str]]  # file and reason
-
-    def save(self, path: Path) -> None:
-        write_json(path, self._asdict())
-
-    @classmethod
-    def load(cls, path: Path) -> Table:
-        stored = read_json(path)
-        return cls(**stored | {"recordings": [Recording(*row) for row in stored["recordings"]]})
+    unusable: list[Unusable]
 
 
-def scan(listing: Listing, threads: int) -> Table:
-    def outcome(entry: Entry) -> Recording | str:
-        try:
-            return _inspect(listing.root, entry)
-        except UnusableAudio as error:
-            return error.reason
-
-    table = Table(listing.fingerprint(), [], [])
-    with ThreadPoolExecutor(threads) as pool:
-        outcomes = tqdm(pool.map(outcome, listing.entries), "Reading", len(listing.entries), delay=10, mininterval=10)
-        for entry, found in zip(listing.entries, outcomes, strict=True):
-            if found == NOT_AUDIO:
-                listing.skipped[NOT_AUDIO] += 1
-            elif isinstance(found, str):
-                table.unusable.append((entry.file.encode(errors="replace").decode(), found))
-            else:
-                table.recordings.append(found)
-    return table
-
-
-def _inspect(root: Path, entry: Entry) -> Recording:
-    path = root / entry.file
-    if re.search("[\\x00-\\x1f\\ud800-\\udfff]", entry.file):
-        raise UnusableAudio(path, "named with control characters, or not in UTF-8")
-    if path.exists() and not path.stat().st_size:
-        raise UnusableAudio(path, "empty")
-    frames, energy = 0, 0.0
-    with decoding.open_audio(path) as file:
-        for block in file.chunks():
-            frames, energy = frames + len(block), energy + float(block.var()) * len(block)  # an offset is no sound
-            if frames > LONGEST_S * file.rate:
-                raise UnusableAudio(path, f"longer than the limit of {LONGEST_S // 3600} hours")
-    if not amplitude(SILENCE_DBFS) ** 2 <= energy / frames < np.inf:
-        raise UnusableAudio(path, "silent" if energy < np.inf else "not finite")
-    return Recording(*entry, frames, file.rate, _checksum(path))
-
-
-def _checksum(path: Path) -> int:
-    checksum = 0
-    with path.open("rb") as file:
-        while chunk := file.read(1 << 20):
-            checksum = zlib.crc32(chunk, checksum)
-    return checksum
-
-
-class Reader:
-    """Reads scanned recordings, and refuses one that has changed since."""
-
-    def __init__(self, root: Path, table_file: Path) -> None:
-        self.root, self._table_file = root, table_file
-        self.recordings = {recording.file: recording for recording in Table.load(table_file).recordings}
-        self._checked: set[str] = set()
-
-    def read(self, file: str, start: int = 0, stop: int | None = None) -> tuple[Audio, int]:
-        path, recording = self.root / file, self.recordings[file]
-        if file not in self._checked and not (path.is_file() and _checksum(path) == recording.checksum):
-            raise SascfError(
-                f"{path} is missing or has changed since the plan was made. Restore it, or plan and build afresh by "
-                f"adding: --forcerun {shlex.quote(str(self._table_file))}"
-            )
-        self._checked.add(file)
-        with decoding.open_audio(path) as opened:
-            return opened.read(start, stop or recording.frames), recording.rate
+def in_reading_order(excerpts: Sequence[Excerpt]) -> list[Excerpt]:
+    """Those that begin a file keep their order. Later windows follow, file by file and front to back."""
+    later = sorted(
+        (excerpt for excerpt in excerpts if excerpt.start), key=lambda excerpt: (excerpt.file, excerpt.start)
+    )
+    return [excerpt for excerpt in excerpts if not excerpt.start] + later

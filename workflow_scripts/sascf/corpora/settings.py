@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Annotated, ClassVar, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import field_validator, model_validator
 
@@ -19,6 +20,11 @@ class Corpus(Section):
     @property
     def kind(self) -> CorpusKind:
         return CORPORA[self.content][self.corpus]
+
+    @property
+    def fetched_name(self) -> str:
+        """Its folder's name, if the workflow fetches it. The demo has one name for two corpora."""
+        return f"{self.corpus}_{self.content}" if self.kind.is_demo else self.corpus
 
     @field_validator("corpus")
     @classmethod
@@ -47,3 +53,8 @@ class Speech(Corpus):
 
 class Scenes(Corpus):
     content = "scenes"
+
+
+def corpus_holding(content: Content, recorded: Mapping[str, Any]) -> Corpus:
+    """From settings that were validated before, and recorded without their path."""
+    return (Speech if content == Speech.content else Scenes).model_construct(**recorded)

@@ -1,1 +1,1 @@
-"""From a plan to Parquet shards and their card."""
+"""What every dataset shares: splits, rows, shards and the card. Its `tasks` supply the audio."""

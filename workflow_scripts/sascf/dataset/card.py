@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import yaml
 
-from sascf.dataset.conditions import CONDITIONS, SPLITS
-from sascf.dataset.manifest import Manifest, entries_of
-from sascf.dataset.plan import grouped
+from sascf.dataset import markdown
+from sascf.dataset.conditions import SPLITS
+from sascf.dataset.manifest import LICENCE_FILE, entries_of
+from sascf.dataset.tasks.base import Manifest, Source
+from sascf.seeding import grouped
 from sascf.storage.digests import digest_of
 
+_HEADER = {
+    "pretty_name": "SAS-CF, rebuilt",
+    "license": "other",
+    "license_name": "terms-of-its-sources",
+    "license_link": LICENCE_FILE,
+    "task_categories": ["audio-classification"],
+}
 _INTRODUCTION = """\
 # Speech and scenes, genuine and faked
 
@@ -28,12 +36,58 @@ ds = load_dataset("PATH/TO/THIS/FOLDER", "{config}", split={{"all": "all"}})
 ds["all"][0]["audio"]["array"]
 ```
 """
-_PUBLISHED = {True: "yes", False: "**no**", None: "unknown: no digest is published"}
+_TERMS = "A clip is bound by the terms of everything in it: its speech, its scene and its codec."
+CONTENTS_HEADER = ("config", "audio", "label", "codecs", *SPLITS, "hours", "clipped samples")
 
 
-def configs_of(manifests: Mapping[str, Manifest]) -> list[dict[str, Any]]:
+@dataclass(frozen=True)
+class Contents:
+    """What one condition holds."""
+
+    condition: str
+    audio: str
+    label: str
+    codecs: list[str]
+    clips: dict[str, int]  # by split
+    hours: float
+    clipped_samples: int
+
+    @property
+    def cells(self) -> list[object]:
+        """In the order of `CONTENTS_HEADER`."""
+        names = [self.condition, self.audio, self.label, ", ".join(self.codecs)]
+        return [*names, *self.clips.values(), self.hours, self.clipped_samples]
+
+
+def card_text(manifests: Sequence[Manifest]) -> str:
+    contents = contents_of(manifests)
+    clips, hours = sum(sum(each.clips.values()) for each in contents), sum(each.hours for each in contents)
+    sources = [(role, *source.model_dump().values()) for role, source in _sources(manifests).items()]
+    sections = [
+        f"---\n{yaml.safe_dump(_HEADER | {'configs': configs_of(manifests)}, sort_keys=False)}---\n",
+        _INTRODUCTION.format(config=contents[0].condition),
+        "## Contents\n",
+        f"{clips:,} clips, {hours:,.2f} hours. s is speech, e a scene, and X a pass through the codec.\n",
+        markdown.table(CONTENTS_HEADER, (each.cells for each in contents)),
+        *(manifest.card_section() for manifest in manifests),
+        f"## Sources and licences\n\n{_TERMS}\n",
+        markdown.table(["role", "credit", "licence", "usable recordings", "unusable"], sources),
+        "## Settings\n",
+    ]
+    for manifest in manifests:
+        sections.append(f"The `{manifest.task.name}` task:\n\n{markdown.yaml_block(yaml.safe_dump(manifest.settings))}")
+    return "\n".join(sections)
+
+
+def licence_text(manifests: Sequence[Manifest]) -> str:
+    """The Hub asks for this file beside a card whose licence is `other`."""
+    sources = dict.fromkeys(f"{source.credit}\nTerms: {source.licence}" for source in _sources(manifests).values())
+    return "\n\n".join([_TERMS, *sources, "README.md gives the terms of each codec."]) + "\n"
+
+
+def configs_of(manifests: Sequence[Manifest]) -> list[dict[str, object]]:
     """Files are listed one by one, so a stray shard never loads. A new description clears the `datasets` cache."""
-    entries = [entry for manifest in manifests.values() for entry in entries_of(Path(), manifest)]
+    entries = [entry for manifest in manifests for entry in entries_of(Path(), manifest)]
     return [
         {
             "config_name": condition,
@@ -47,122 +101,22 @@ def configs_of(manifests: Mapping[str, Manifest]) -> list[dict[str, Any]]:
     ]
 
 
-def card_text(manifests: Mapping[str, Manifest]) -> str:
-    configs = configs_of(manifests)
-    header = {"pretty_name": "SAS-CF, rebuilt", "license": "other", "task_categories": ["audio-classification"]}
-    sections = [
-        f"---\n{yaml.safe_dump(header | {'configs': configs}, sort_keys=False)}---\n",
-        _INTRODUCTION.format(config=configs[0]["config_name"]),
-        _contents(manifests),
-        *([_codecs(manifests["codec"])] if manifests.get("codec", {}).get("codecs") else []),
-        *([_voices(manifests["rvc"])] if "rvc" in manifests else []),
-        _sources(manifests),
-        "## Settings\n",
-        *(f"The `{task}` task:\n\n{_code(yaml.safe_dump(m['settings']))}" for task, m in manifests.items()),
-    ]
-    return "\n".join(sections)
-
-
-def contents_of(manifests: Mapping[str, Manifest]) -> list[dict[str, Any]]:
-    """Counts by condition."""
-    rows = []
-    for manifest in manifests.values():
-        rate = manifest["settings"]["mix"]["sample_rate"]
-        for condition, shards in grouped((f.partition("/")[0], (f, s)) for f, s in manifest["shards"].items()).items():
-            rows.append(
-                {
-                    "config": condition,
-                    "audio": CONDITIONS[condition].formula if condition in CONDITIONS else "speech, and conversions",
-                    "label": str(CONDITIONS[condition].label) if condition in CONDITIONS else "1 and 0",
-                    "codecs": ", ".join(dict.fromkeys(file.split("/")[1] for file, _ in shards)),
-                    **{split: sum(s["rows"] for file, s in shards if f"/{split}-" in file) for split in SPLITS},
-                    "hours": round(sum(shard["samples"] for _, shard in shards) / rate / 3600, 2),
-                    "clipped samples": sum(shard["clipped_samples"] for _, shard in shards),
-                }
+def contents_of(manifests: Sequence[Manifest]) -> list[Contents]:
+    contents = []
+    for manifest in manifests:
+        for condition, shards in grouped((shard.condition, shard) for shard in manifest.shards.values()).items():
+            seconds = sum(shard.samples for shard in shards) / manifest.mix.sample_rate
+            own = Contents(
+                condition,
+                *manifest.describe(condition),
+                codecs=list(dict.fromkeys(shard.codec for shard in shards)),
+                clips={split: sum(shard.rows for shard in shards if shard.split == split) for split in SPLITS},
+                hours=round(seconds / 3600, 2),
+                clipped_samples=sum(shard.clipped_samples for shard in shards),
             )
-    return rows
+            contents.append(own)
+    return contents
 
 
-def _contents(manifests: Mapping[str, Manifest]) -> str:
-    rows = contents_of(manifests)
-    clips, hours = sum(row[split] for row in rows for split in SPLITS), sum(row["hours"] for row in rows)
-    text = f"## Contents\n\n{clips:,} clips, {hours:,.2f} hours. "
-    text += "s is speech, e a scene, and X a pass through the codec.\n\n"
-    text += _table(list(rows[0]), [row.values() for row in rows])
-    if plan := manifests.get("codec", {}).get("plan"):
-        text += (
-            f"\nThe plan has {plan['clips']:,} clips from {plan['speakers']} speakers and {plan['locations']} "
-            f"locations. Repeated scenes: {plan['repeated_scenes']:,}. "
-            f"Repeated utterances: {plan['repeated_utterances']:,}.\n"
-        )
-    return text
-
-
-def _codecs(manifest: Manifest) -> str:
-    codecs = manifest["codecs"]
-    rows = [
-        (name, codec["name"], codec["licence"], ", ".join(codec["devices"]), health_text(codec["health"]))
-        for name, codec in codecs.items()
-    ]
-    text = "## Codecs\n\n" + _table(["ID", "codec", "licence", "device and precision", "health"], rows)
-    if not manifest["settings"]["health_check"]:
-        text += "\n**The health check was off.** If the weights are stand-ins, the fakes are noise.\n"
-    return text + _weights([(name, file) for name, codec in codecs.items() for file in codec["weights"]])
-
-
-def health_text(health: Mapping[str, Any] | None) -> str:
-    if health is None:
-        return "no weights to check"
-    verdict = "passed" if health["score"] >= health["pass_mark"] else "FAILED"
-    return f"{health['score']:.3f}, {verdict} (pass mark {health['pass_mark']})"
-
-
-def _weights(files: Sequence[tuple[str, Mapping[str, Any]]]) -> str:
-    rows = [(owner, file["file"], file["sha256"], _Markdown(_PUBLISHED[file["published"]])) for owner, file in files]
-    return "\n" + _table(["model", "file", "SHA-256", "the published file"], rows) if rows else ""
-
-
-def _voices(manifest: Manifest) -> str:
-    plan = manifest["plan"]
-    method = (
-        "RVC" if manifest["settings"]["rvc"]["converter"] == "rvc" else "retrieval of spectral frames (knn), not RVC"
-    )
-    text = (
-        f"## Voice conversion\n\nThe `rvc` config's fakes were made by {method}. They cover {plan['pairs']} of "
-        f"{plan['possible_pairs']} pairs of source and target, with {plan['fewest_per_pair']} to "
-        f"{plan['most_per_pair']} clips each. Splits are disjoint by source speaker. These rows imitate real people: "
-        "share them only with their consent.\n\n"
-    )
-    flag = _Markdown("**none: this timbre is only ever fake**")
-    rows = [(name, voice["clips"], "yes" if voice["genuine"] else flag) for name, voice in manifest["voices"].items()]
-    return text + _table(["voice", "fakes", "genuine speech"], rows) + _weights(manifest["weights"])
-
-
-def _sources(manifests: Mapping[str, Manifest]) -> str:
-    sources = {role: source for manifest in manifests.values() for role, source in manifest["sources"].items()}
-    rows = [(role, s["credit"], s["licence"], s["recordings"], s["unusable"]) for role, s in sources.items()]
-    return (
-        "## Sources and licences\n\nA clip is bound by the terms of everything in it: its speech, its scene and its "
-        "codec.\n\n" + _table(["role", "credit", "licence", "usable recordings", "unusable"], rows)
-    )
-
-
-class _Markdown(str):
-    """A cell that is not escaped."""
-
-
-def _table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
-    lines = [header, ["---"] * len(header), *([_cell(value) for value in row] for row in rows)]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, _Markdown):
-        return value
-    text = f"{value:,}" if isinstance(value, int) else str(value)
-    return re.sub(r"[\\`*<>\[\]|&$~]|(?<![^\W_])_|_(?![^\W_])", lambda match: f"&#{ord(match[0])};", text)
-
-
-def _code(text: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}yaml\n{text}{fence}\n"
+def _sources(manifests: Sequence[Manifest]) -> dict[str, Source]:
+    return {role: source for manifest in manifests for role, source in manifest.sources.items()}

@@ -1,4 +1,4 @@
-"""The six conditions of SAS-CF, the labels and the splits."""
+"""The conditions, their labels, and the splits."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from typing import NamedTuple
 GENUINE, SPOOF = 1, 0
 REAL = "real"  # the codec of audio that met none
 SPLITS = ("train", "validation", "test")
+SPEECH, SCENES, MIXTURE = "speech", "scenes", "mixture"  # the parts that a clip is made from
+CONVERTED = "rvc"  # the one condition of the conversion task, which holds both classes
 
 
 class Condition(NamedTuple):
@@ -15,16 +17,27 @@ class Condition(NamedTuple):
     coded: tuple[str, ...]  # the parts that pass through the codec
     genuine: tuple[str, ...]
 
+    @property
+    def is_mixed(self) -> bool:
+        """If not, it is a scene alone, at its own level."""
+        return {*self.coded, *self.genuine} != {SCENES}
+
 
 CONDITIONS = {
-    "M_rr": Condition("mix(s, e)", GENUINE, (), ("speech", "scenes")),
-    "M_ff": Condition("mix(X(s), X(e))", SPOOF, ("speech", "scenes"), ()),
-    "M_rf": Condition("mix(s, X(e))", GENUINE, ("scenes",), ("speech",)),
-    "M_fr": Condition("mix(X(s), e)", SPOOF, ("speech",), ("scenes",)),
-    "m_f": Condition("X(mix(s, e))", SPOOF, ("mixture",), ()),
-    "env_fake": Condition("X(e)", SPOOF, ("scenes",), ()),
+    "M_rr": Condition("mix(s, e)", GENUINE, (), (SPEECH, SCENES)),
+    "M_ff": Condition("mix(X(s), X(e))", SPOOF, (SPEECH, SCENES), ()),
+    "M_rf": Condition("mix(s, X(e))", GENUINE, (SCENES,), (SPEECH,)),
+    "M_fr": Condition("mix(X(s), e)", SPOOF, (SPEECH,), (SCENES,)),
+    "m_f": Condition("X(mix(s, e))", SPOOF, (MIXTURE,), ()),
+    "env_fake": Condition("X(e)", SPOOF, (SCENES,), ()),
 }
 NEVER_TRAINED = ("m_f", "env_fake")  # the first is the unseen condition, and the second holds no speech
+
+
+def label_of(condition: str, codec: str) -> int:
+    if condition == CONVERTED:
+        return GENUINE if codec == REAL else SPOOF
+    return CONDITIONS[condition].label
 
 
 def condition_name(name: str) -> str:

@@ -1,24 +1,28 @@
-"""The manifests beside the card, one per task. They list the shards that belong to the dataset."""
+"""Opening a built dataset through the manifests beside its card, one per task."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sascf.dataset.tasks.base import MANIFEST_FORMAT, Manifest
+from sascf.dataset.tasks.codec.manifest import CodecManifest
+from sascf.dataset.tasks.conversion.manifest import ConversionManifest
 from sascf.errors import SascfError
+from sascf.seeding import grouped
 from sascf.storage.files import read_json
-from sascf.storage.listing import is_litter
 
-FORMAT = 1
-TASKS = ("codec", "rvc")
+MANIFESTS: dict[str, type[Manifest]] = {kind.task.name: kind for kind in (CodecManifest, ConversionManifest)}
+CARD_FILE, LICENCE_FILE = "README.md", "LICENSE"
 SETTINGS_FILE = "settings.yaml"  # beside the dataset, not in it: it holds local paths
-Manifest = dict[str, Any]
 
 
 class Entry(NamedTuple):
+    """A shard that belongs to the dataset."""
+
     path: Path
+    task: str
     condition: str
     codec: str
     split: str
@@ -30,23 +34,28 @@ def manifest_file(dataset: Path, task: str) -> Path:
     return dataset / f"manifest-{task}.json"
 
 
-def read_manifests(dataset: Path) -> dict[str, Manifest]:
-    """Those that exist, by task."""
-    manifests = {}
-    for task in TASKS:
-        if (path := manifest_file(dataset, task)).exists():
-            try:
-                manifests[task] = read_json(path)
-                version = int(manifests[task]["format"])
-            except (ValueError, KeyError, TypeError) as error:
-                raise SascfError(f"{path} is damaged. Delete it, and run the workflow again.") from error
-            if version > FORMAT:
-                raise SascfError(f"{path} has format {version}, from a newer sascf. Upgrade sascf to read it.")
-    return manifests
+def read_manifest(path: Path, task: str) -> Manifest:
+    try:
+        stored = read_json(path)
+        if (version := int(stored["format"])) > MANIFEST_FORMAT:
+            raise SascfError(f"{path} has format {version}, from a newer sascf. Upgrade sascf to read it.")
+        return MANIFESTS[task].model_validate(_from_format_1(stored) if version == 1 else stored)
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise SascfError(f"{path} is damaged. Run the workflow again.") from error
+
+
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    """It told a shard's condition, codec and split only by its path."""
+    for file, shard in stored["shards"].items():
+        shard["condition"], shard["codec"], name = file.split("/")
+        shard["split"] = name.partition("-")[0]
+    return stored
 
 
 def require_manifests(dataset: Path) -> dict[str, Manifest]:
-    if not (manifests := read_manifests(dataset)):
+    """Those that exist, by task."""
+    files = {task: manifest_file(dataset, task) for task in MANIFESTS}
+    if not (manifests := {task: read_manifest(file, task) for task, file in files.items() if file.exists()}):
         raise SascfError(
             f"{dataset} is not a finished dataset: it has no manifest. Name the dataset folder of a build's results, "
             "or run the workflow to its end."
@@ -55,11 +64,10 @@ def require_manifests(dataset: Path) -> dict[str, Manifest]:
 
 
 def entries_of(dataset: Path, manifest: Manifest) -> list[Entry]:
-    entries = []
-    for file, shard in manifest["shards"].items():
-        condition, codec, name = file.split("/")
-        entries.append(Entry(dataset / file, condition, codec, name.partition("-")[0], shard["rows"], shard["digest"]))
-    return entries
+    return [
+        Entry(dataset / file, manifest.task.name, shard.condition, shard.codec, shard.split, shard.rows, shard.digest)
+        for file, shard in manifest.shards.items()
+    ]
 
 
 def listed_shards(dataset: Path) -> list[Entry]:
@@ -68,25 +76,15 @@ def listed_shards(dataset: Path) -> list[Entry]:
 
 def choose_shards(entries: Sequence[Entry], conditions: Sequence[str] | None) -> list[Entry]:
     """Those of these conditions, or by default of the first task."""
+    if not conditions:
+        return [entry for entry in entries if entry.task == entries[0].task]
     present = {entry.condition.lower(): entry.condition for entry in entries}
-    wanted = (
-        [name.lower() for name in conditions] if conditions else [name for name in present if name != "rvc"] or ["rvc"]
-    )
+    wanted = [name.lower() for name in conditions]
     if absent := [name for name in wanted if name not in present]:
         raise SascfError(f"The dataset has no condition {absent[0]}. Choose from {', '.join(present.values())}.")
-    if "rvc" in wanted and len(set(wanted)) > 1:
-        raise SascfError("rvc splits its speakers differently from the other conditions. Name it alone.")
-    return [entry for entry in entries if entry.condition.lower() in wanted]
-
-
-def shards_on_disk(dataset: Path, task: str) -> list[str]:
-    """Every Parquet file in a task's folders, whether a manifest lists it or not."""
-    files = (path.relative_to(dataset) for path in dataset.glob("*/*/*.parquet") if not is_litter(path.name))
-    return sorted(file.as_posix() for file in files if (file.parts[0] == "rvc") == (task == "rvc"))
-
-
-def dataset_lock(work: Path) -> AbstractContextManager[object]:
-    """Both tasks' jobs write the one card."""
-    from filelock import FileLock
-
-    return FileLock(work / "card.lock")
+    chosen = [entry for entry in entries if entry.condition.lower() in wanted]
+    if len(grouped((entry.task, entry) for entry in chosen)) > 1:
+        raise SascfError(
+            f"{chosen[-1].condition} splits its speakers differently from the other conditions. Name it alone."
+        )
+    return chosen

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,16 +13,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pydantic import TypeAdapter
 
 from sascf.audio.encoding import encode_flac
-from sascf.audio.signal import Audio, to_pcm
+from sascf.audio.signal import to_pcm
+from sascf.dataset.conditions import CONVERTED, label_of
+from sascf.dataset.rows import Origin, Rendered, row_key
 from sascf.errors import SascfError
 from sascf.storage.digests import digest_of
 from sascf.storage.files import atomic
 
 FORMAT = 1
 ROWS_PER_GROUP = 100  # about 25 MB: the Hub's viewer refuses groups over 286 MiB
-_FOOTER_KEY = "sascf"
+FOOTER_KEY = b"sascf"
 COLUMNS = {
     "scene": "string",
     "codec": "string",
@@ -33,20 +37,15 @@ COLUMNS = {
     "location": "string",
     "speech_end": "float32",
 }
-Row = dict[str, Any]
+Row = dict[str, Any]  # the columns that a reader asked for, by name
 
 
-def row_key(seed: int, condition: str, codec: str, number: int, target: str = "") -> str:
-    return f"SAS_{digest_of(seed, condition, codec, number, target)[:16]}"
-
-
-def schema_of(rate: int, condition: str) -> pa.Schema:
-    columns = COLUMNS | ({"target": "string"} if condition == "rvc" else {})
-    features: dict[str, Any] = {"audio": {"_type": "Audio", "sampling_rate": rate}}
-    features |= {name: {"_type": "Value", "dtype": kind} for name, kind in columns.items()}
-    audio = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
-    fields = [("audio", audio), *((name, pa.type_for_alias(kind)) for name, kind in columns.items())]
-    return pa.schema(fields, {"huggingface": json.dumps({"info": {"features": features}})})
+@dataclass(frozen=True, kw_only=True)
+class Footer(Origin):
+    rows: int
+    samples: int
+    clipped_samples: int
+    digest: str
 
 
 class ContentDigest:
@@ -57,50 +56,87 @@ class ContentDigest:
 
     def add(self, row: Row) -> None:
         labels = {name: value for name, value in row.items() if name not in ("audio", "speech_end")}
-        self._hash.update(digest_of(labels, _as_float32(row["speech_end"])).encode())
+        stored_speech_end = float(np.float32(row["speech_end"]))
+        self._hash.update(digest_of(labels, stored_speech_end).encode())
         self._hash.update(row["audio"])
 
     def __str__(self) -> str:
         return self._hash.hexdigest()
 
 
-def _as_float32(value: float) -> float:
-    return float(np.float32(value))
-
-
 def write_shard(
-    path: Path, clips: Iterable[tuple[Audio, Row]], *, rate: int, condition: str, origin: Mapping[str, Any]
-) -> dict[str, Any]:
-    """Returns the footer: `origin`, counts, and the digest of the rows."""
-    schema, digest = schema_of(rate, condition), ContentDigest()
-    counts = {"rows": 0, "samples": 0, "clipped_samples": 0}
+    path: Path,
+    clips: Iterable[Rendered],
+    *,
+    condition: str,
+    codec: str,
+    rate: int,
+    origin: Origin,
+    provenance: Mapping[str, object],
+) -> None:
+    """Label, encode and store the clips. The footer gets `origin`, `provenance`, counts and the rows' digest."""
+    schema, digest = _schema(rate, condition), ContentDigest()
+    lengths, clipped_counts = [], []
 
-    def encoded(audio: Audio, labels: Row) -> Row:
-        pcm, clipped = to_pcm(audio)
-        for name, amount in zip(counts, (1, len(pcm), clipped), strict=True):
-            counts[name] += amount
-        row = {"audio": encode_flac(pcm, rate), **labels}
+    def stored_row(clip: Rendered) -> Row:
+        pcm, clipped = to_pcm(clip.audio)
+        lengths.append(len(pcm))
+        clipped_counts.append(clipped)
+        values = vars(clip.labels) | {
+            "audio": encode_flac(pcm, rate),
+            "codec": codec,
+            "label": label_of(condition, codec),
+            "condition": condition,
+            "key": row_key(condition, codec, clip.labels, pcm),
+            "speech_end": clip.speech_end_s,
+        }
+        row = {name: values[name] for name in schema.names}
         digest.add(row)
-        return row
+        return row | {"audio": {"bytes": row["audio"], "path": f"{row['key']}.flac"}}
 
-    rows = (encoded(*clip) for clip in clips)
+    rows = map(stored_row, clips)
     plain = schema.names[1:]  # FLAC gains nothing from a dictionary, statistics or compression
     options = {"compression": "none", "use_dictionary": plain, "write_statistics": plain, "write_page_index": True}
     with atomic(path) as partial, partial.open("wb") as file, pq.ParquetWriter(file, schema, **options) as writer:
         while group := list(islice(rows, ROWS_PER_GROUP)):
-            stored = [row | {"audio": {"bytes": row["audio"], "path": f"{row['key']}.flac"}} for row in group]
-            writer.write_table(pa.Table.from_pylist(stored, schema))
-        footer = {"format": FORMAT, **origin, **counts, "digest": str(digest)}
-        writer.add_key_value_metadata({_FOOTER_KEY: json.dumps(footer)})
-    return footer
+            writer.write_table(pa.Table.from_pylist(group, schema))
+        footer = Footer(
+            device=origin.device or "cpu",
+            precision=origin.precision or "float32",
+            weights=origin.weights,
+            rows=len(lengths),
+            samples=sum(lengths),
+            clipped_samples=sum(clipped_counts),
+            digest=str(digest),
+        )
+        stored = {"format": FORMAT, "provenance": provenance, **asdict(footer)}
+        writer.add_key_value_metadata({FOOTER_KEY: json.dumps(stored)})
 
 
-def read_footer(path: Path) -> dict[str, Any]:
+def _schema(rate: int, condition: str) -> pa.Schema:
+    columns = COLUMNS | ({"target": "string"} if condition == CONVERTED else {})
+    features: dict[str, object] = {"audio": {"_type": "Audio", "sampling_rate": rate}}
+    features |= {name: {"_type": "Value", "dtype": kind} for name, kind in columns.items()}
+    audio = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
+    fields = [("audio", audio), *((name, pa.type_for_alias(kind)) for name, kind in columns.items())]
+    return pa.schema(fields, {"huggingface": json.dumps({"info": {"features": features}})})
+
+
+def read_footer(path: Path) -> Footer:
     try:
         with path.open("rb") as file:
-            return json.loads((pq.read_metadata(file).metadata or {})[_FOOTER_KEY.encode()])
+            return TypeAdapter(Footer).validate_json((pq.read_metadata(file).metadata or {})[FOOTER_KEY])
     except (pa.ArrowException, OSError, KeyError, ValueError) as error:
         raise _damaged(path) from error
+
+
+def is_stamped(path: Path) -> bool:
+    """Whether sascf wrote this Parquet file, be it a shard or a feature table."""
+    try:
+        with path.open("rb") as file:
+            return FOOTER_KEY in (pq.read_metadata(file).metadata or {})
+    except (pa.ArrowException, OSError):
+        return False
 
 
 def read_rows(path: Path, columns: Sequence[str] | None = None) -> Iterator[Row]:

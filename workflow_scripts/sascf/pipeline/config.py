@@ -5,88 +5,32 @@ from __future__ import annotations
 import difflib
 import re
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator, model_validator
 
-from sascf.codecs.registry import CODECS, codec_id
-from sascf.corpora.settings import Scenes, Speech
-from sascf.dataset.conditions import CONDITIONS, condition_name
+from sascf.codecs.registry import CODECS, Variant, codec_id
+from sascf.corpora.settings import Corpus, Scenes, Speech
+from sascf.dataset.conditions import CONDITIONS, SCENES, SPEECH, condition_name
+from sascf.dataset.settings import Clips, Mix, Splits
+from sascf.dataset.tasks.base import Task
+from sascf.dataset.tasks.codec.task import CodecTask
+from sascf.dataset.tasks.conversion.task import ConversionTask, Rvc
 from sascf.errors import SascfError
+from sascf.features.catalog import AUGMENTED
 from sascf.settings import AnyCase, Folder, Section, split_names
+from sascf.storage.download import Remote
+from sascf.storage.yaml_files import check_expanded_size
 from sascf.study.settings import DetectionSettings
-from sascf.voices.catalogue import ConversionSettings
+from sascf.voices.registry import CONVERTERS
 
-MOST_CLIPS = 1_000_000
 MOST_SHARDS = 2000  # per condition and codec
-MOST_TARGETS = 1000
 
 Listed = BeforeValidator(split_names)
 Distinct = AfterValidator(lambda names: tuple(dict.fromkeys(names)))
-Clips = Annotated[int, Field(ge=3, le=MOST_CLIPS)]
 CodecId = Annotated[str, AfterValidator(codec_id)]
-Decibels = Annotated[float, Field(ge=-90, le=0)]
-
-
-class Splits(Section):
-    train: float = Field(0.7, gt=0)
-    validation: float = Field(0.1, gt=0)
-    test: float = Field(0.2, gt=0)
-
-    @model_validator(mode="after")
-    def _whole(self) -> Self:
-        if abs((total := self.train + self.validation + self.test) - 1) > 0.011:
-            raise ValueError(f"train, validation and test must add up to 1, not {total:g}")
-        return self
-
-
-class Mix(Section):
-    sample_rate: int = Field(16000, ge=8000, le=48000)
-    speech_dbfs: Decibels = -20
-    scene_dbfs: Decibels = -30
-    peak: float = Field(0.99, ge=0.01, le=1)
-    seconds: float = Field(10, ge=1, le=60)
-
-    @property
-    def samples(self) -> int:
-        return round(self.seconds * self.sample_rate)
-
-
-class Rvc(ConversionSettings):
-    enabled: bool = True
-    converter: Annotated[Literal["knn", "rvc"], AnyCase] = "knn"
-    voices: Folder | None = None
-    targets: int | tuple[str, ...] = 4
-    clips: Clips = 24
-    speech: Speech | None = None
-    mix_scenes: bool = False
-
-    @field_validator("targets", mode="before")
-    @classmethod
-    def _count_or_names(cls, value: Any) -> Any:
-        if str(value).lstrip("-").isdecimal():
-            count = targets = int(value)
-        elif isinstance(names := split_names(value), list | tuple):
-            count = len(names := tuple(dict.fromkeys(map(str, names))))
-            targets = names  # type: ignore[assignment]
-        else:
-            raise ValueError("must be a count, or a list of names")
-        if not 1 <= count <= MOST_TARGETS:
-            raise ValueError(f"must be 1 to {MOST_TARGETS} voices")
-        return targets
-
-    @model_validator(mode="after")
-    def _voices_suit_converter(self) -> Self:
-        if self.converter == "rvc" and self.voices is None:
-            raise ValueError("the rvc converter needs voices, the folder of your voice files")
-        if self.converter == "knn" and self.voices is not None:
-            raise ValueError("voices is set, but the knn converter would not use them. Set converter to rvc")
-        return self
-
-    @property
-    def target_count(self) -> int:
-        return self.targets if isinstance(self.targets, int) else len(self.targets)
 
 
 class Config(Section):
@@ -108,6 +52,7 @@ class Config(Section):
     device: Annotated[str, AnyCase] = "auto"
     health_check: bool = True
     check_disk_space: bool = True
+    overwrite: bool = False
     rvc: Rvc = Rvc()
     detection: DetectionSettings = DetectionSettings()
 
@@ -138,11 +83,74 @@ class Config(Section):
             raise ValueError(f"shard_size: {most} clips would need over {MOST_SHARDS} shards. Raise it")
         return self
 
-    def options_of(self, codec: str) -> dict[str, float]:
-        return CODECS[codec].settings(self.codec_options.get(codec, {}))
+    def codec(self, name: str) -> Variant:
+        return Variant(name, model=name, options=CODECS[name].settings(self.codec_options.get(name, {})))
+
+    @cached_property
+    def codec_task(self) -> CodecTask:
+        return CodecTask(
+            {SPEECH: self.speech, SCENES: self.scenes},
+            conditions=self.conditions,
+            codecs=[self.codec(name) for name in self.codecs],
+            clips=self.clips,
+            splits=self.splits,
+            shard_size=self.shard_size,
+        )
+
+    @cached_property
+    def conversion_task(self) -> ConversionTask:
+        """Even when it is not enabled, its settings say whether what it once built is still current."""
+        corpora: dict[str, Corpus] = {"rvc_speech": self.rvc.speech} if self.rvc.speech else {SPEECH: self.speech}
+        if self.rvc.mix_scenes:
+            corpora[SCENES] = self.scenes
+        return ConversionTask(corpora, settings=self.rvc, splits=self.splits, shard_size=self.shard_size)
+
+    @property
+    def all_tasks(self) -> list[Task]:
+        return [self.codec_task, self.conversion_task]
+
+    @property
+    def tasks(self) -> dict[str, Task]:
+        """The enabled ones, by name."""
+        return {task.name: task for task in self.all_tasks if task.is_enabled}
+
+    @property
+    def studied_tasks(self) -> list[Task]:
+        return [task for task in self.tasks.values() if task.is_studied]
+
+    def task_of(self, condition: str) -> Task:
+        return self.codec_task if condition in CONDITIONS else self.conversion_task
+
+    @property
+    def corpora(self) -> dict[str, Corpus]:
+        """By role."""
+        return {role: corpus for task in self.all_tasks for role, corpus in task.corpora.items()}
+
+    @property
+    def fetched_corpora(self) -> dict[str, Corpus]:
+        """Those that have no path, by the name of their folder."""
+        used = [corpus for task in self.tasks.values() for corpus in task.corpora.values()]
+        return {corpus.fetched_name: corpus for corpus in used if not corpus.path}
+
+    @property
+    def input_folders(self) -> list[Path]:
+        folders = [*(corpus.path for corpus in self.corpora.values()), self.rvc.voices]
+        return [folder for folder in folders if folder] + [self.weights / model for model in files_of_models()]
+
+    def tables_of(self, features: str) -> list[str]:
+        """The feature tables that models of this feature set learn from."""
+        return [table for table in self.detection.feature_tables if table.removesuffix(AUGMENTED) == features]
+
+
+def files_of_models() -> dict[str, tuple[Remote, ...]]:
+    """By the name of each one's folder under `weights`."""
+    return {name: spec.files for name, spec in CODECS.items()} | {
+        spec.codec: spec.files for spec in CONVERTERS.values()
+    }
 
 
 def load_config(values: Mapping[str, Any]) -> Config:
+    check_expanded_size(values, "The config")
     try:
         return Config.model_validate(dict(values))
     except ValidationError as error:

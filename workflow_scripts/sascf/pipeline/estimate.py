@@ -6,9 +6,12 @@ import os
 import shutil
 from typing import NamedTuple
 
-from sascf.dataset.conditions import CONDITIONS, REAL
+from sascf.dataset.conditions import REAL, SCENES, SPEECH
+from sascf.dataset.tasks.codec.task import passes_of
+from sascf.dataset.tasks.conversion.task import LONGEST_ROW_S
 from sascf.errors import SascfError
-from sascf.pipeline.build import Build
+from sascf.features.catalog import AUGMENTED
+from sascf.pipeline.config import Config
 
 _UTTERANCE_S = 3.6  # VCTK's mean
 _FLAC_BYTES, _FLOAT_BYTES = 1.55, 4  # per sample
@@ -35,37 +38,36 @@ class Estimate(NamedTuple):
         return f"The build has {self.clips:,} clips, {self.hours:,.1f} hours, and needs about {total} ({sizes})."
 
 
-def estimate(build: Build) -> Estimate:
-    config, mix = build.config, build.config.mix
-    groups = {(shard.condition, shard.codec) for shard in build.shards("codec")}
-    passes = {(codec, part) for name, codec in groups for part in CONDITIONS[name].coded}
-    passes |= {(REAL, "speech"), (REAL, "scenes")}
-    pass_s = config.clips * sum(_UTTERANCE_S if part == "speech" else mix.seconds for _, part in passes)
+def estimate(config: Config) -> Estimate:
+    mix, groups = config.mix, config.codec_task.groups
+    codec_clips = len(groups) * config.clips
     rvc_clips = 2 * config.rvc.clips if config.rvc.enabled else 0
-    clips = len(groups) * config.clips
-    rvc_s = rvc_clips * build.rvc_seconds
-    seconds = clips * mix.seconds + rvc_s
-    features = seconds * sum(_FEATURE_BYTES_PER_S[name.partition("-")[0]] for name in config.detection.feature_tables)
-    corpora = {
-        build.corpus(role).kind for task in build.tasks for role in build.roles(task) if build.downloads_for(role)
-    }
+    rvc_s = rvc_clips * min(mix.seconds, LONGEST_ROW_S)
+    total_s = codec_clips * mix.seconds + rvc_s
+
+    passes = {each for group in groups for each in passes_of(*group).items()} | {(SPEECH, REAL), (SCENES, REAL)}
+    pass_s = config.clips * sum(_UTTERANCE_S if part == SPEECH else mix.seconds for part, _ in passes)
+    pass_bytes = pass_s * mix.sample_rate * _FLOAT_BYTES
+    analysis_bytes = rvc_s / 2 * _RVC_ANALYSIS_BYTES_PER_S
+    tables = config.detection.feature_tables
+    feature_bytes = total_s * sum(_FEATURE_BYTES_PER_S[table.removesuffix(AUGMENTED)] for table in tables)
     return Estimate(
-        clips + rvc_clips,
-        seconds / 3600,
-        seconds * mix.sample_rate * _FLAC_BYTES,
-        pass_s * mix.sample_rate * _FLOAT_BYTES + features + rvc_s / 2 * _RVC_ANALYSIS_BYTES_PER_S,
-        sum(kind.download_gb * 1e9 for kind in corpora),
+        clips=codec_clips + rvc_clips,
+        hours=total_s / 3600,
+        dataset_bytes=total_s * mix.sample_rate * _FLAC_BYTES,
+        intermediate_bytes=pass_bytes + analysis_bytes + feature_bytes,
+        download_bytes=sum(corpus.kind.download_gb * 1e9 for corpus in config.fetched_corpora.values()),
     )
 
 
-def require_room(build: Build) -> None:
+def require_room(config: Config) -> None:
     """What an earlier run has written counts as room."""
-    missing = estimate(build).total_bytes - shutil.disk_usage(build.results).free
+    missing = estimate(config).total_bytes - shutil.disk_usage(config.results).free
     if missing > 0:
-        missing -= sum(os.lstat(f"{top}/{name}").st_size for top, _, names in os.walk(build.results) for name in names)
+        missing -= sum(os.lstat(f"{top}/{name}").st_size for top, _, names in os.walk(config.results) for name in names)
     if missing > 0:
         raise SascfError(
-            f"The build does not fit: {build.results} lacks {_size(missing)}. Free some space, set results to another "
+            f"The build does not fit: {config.results} lacks {_size(missing)}. Free some space, set results to another "
             "disk, or set check_disk_space: false to start anyway."
         )
 

@@ -6,11 +6,13 @@ import os
 import shutil
 import socket
 import subprocess
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
 from itertools import cycle
 from pathlib import Path
+
+from sascf.storage.locks import Busy, locked
 
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
 
@@ -31,6 +33,17 @@ def gpu_count(device: str) -> int:
     return int(device != "cpu")
 
 
+@dataclass(frozen=True)
+class Machine:
+    """The config's `device`, and the folder of locks through which jobs share out a host's cards."""
+
+    device: str
+    locks: Path
+
+    def claimed_device(self, wants_gpu: bool) -> AbstractContextManager[str]:
+        return claimed_device(self.device if wants_gpu else "cpu", self.locks)
+
+
 @contextmanager
 def claimed_device(device: str, locks: Path) -> Iterator[str]:
     """The device for one job. Of several cards it sees one that no other job has. Enter this before using torch."""
@@ -38,16 +51,14 @@ def claimed_device(device: str, locks: Path) -> Iterator[str]:
     if len(cards) < 2:
         yield "cpu" if device == "auto" and not cards else device
         return
-    from filelock import FileLock, Timeout
-
-    locks.mkdir(parents=True, exist_ok=True)
     for card in cycle(cards):
-        try:
-            claim = FileLock(locks / f"{socket.gethostname()}-{card.replace('/', '_')}.lock").acquire(blocking=False)
-        except Timeout:
-            time.sleep(0.1)
-            continue
-        with claim:
+        with ExitStack() as claim:
+            try:
+                claim.enter_context(
+                    locked(locks / f"{socket.gethostname()}-{card.replace('/', '_')}.lock", if_busy=card)
+                )
+            except Busy:
+                continue
             os.environ[_VISIBLE] = card
             yield device
-        return
+            return

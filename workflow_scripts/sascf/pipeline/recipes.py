@@ -1,139 +1,160 @@
-"""What each job's output depends on, beyond its input files. The workflow reruns a job when its recipe changes."""
+"""The settings that each rule's jobs read. A job runs again when its recipe or one of its inputs changes."""
 
 from __future__ import annotations
 
-from contextlib import suppress
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from sascf.codecs.registry import CODECS
-from sascf.corpora.registry import list_corpus
-from sascf.dataset.conditions import REAL
-from sascf.errors import SascfError
+from sascf.dataset.conditions import CONDITIONS, MIXTURE
+from sascf.dataset.tasks.base import Task
+from sascf.dataset.tasks.conversion.task import LONGEST_ROW_S
 from sascf.features.catalog import AUGMENTED, FEATURE_VERSIONS
-from sascf.pipeline.build import Build, Shard
-from sascf.pipeline.digests import Digests
-from sascf.storage.files import read_json
-from sascf.voices.catalogue import SHARED_FILES, SHARED_FOLDER, ConversionSettings, VoiceFiles, choose_voices
+from sascf.pipeline.config import Config
+from sascf.pipeline.records import Recipe
+from sascf.pipeline.stages import STAGES
+from sascf.storage.digests import digest_of
+from sascf.voices.catalogue import ConversionSettings
 
-# Raise a stage's version when its output changes. Codecs and feature sets have their own, in their tables.
-VERSIONS = {
-    "scan": 1,
-    "plan": 1,
-    "health": 1,
-    "pass": 1,
-    "shard": 1,
-    "card": 1,
-    "rvc_plan": 1,
-    "analysis": 1,
-    "conversion": 1,
-    "study": 2,
-    "report": 1,
-}
-Recipe = dict[str, Any]
+Settings = dict[str, Any]  # plain JSON values, by the name of the job function's parameter
 
 
 class Recipes:
-    def __init__(self, build: Build) -> None:
-        self.build, self.config = build, build.config
-        self.digests = Digests(build.work / "weights")
-        self._values = build.config.model_dump(mode="json")
-        self._codecs: dict[str, Recipe] = {}
+    """Each rule has a method here of its own name, which takes its wildcards."""
 
-    def _recipe(self, stage: str, *keys: str, **others: object) -> Recipe:
-        return {stage: VERSIONS[stage], **{key: self._values[key] for key in keys}, **others}
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._values = config.model_dump(mode="json")
 
-    def _rvc(self, *keys: str) -> Recipe:
-        return {key: self._values["rvc"][key] for key in keys}
+    def of(self, stage: str, **subject: str) -> Recipe:
+        settings: Callable[..., Settings] = getattr(self, f"_{stage}")
+        return Recipe(stage, STAGES[stage].version, subject, settings(**subject))
 
-    def scan(self, role: str) -> Recipe:
-        corpus, fingerprint = self.build.corpus(role), None
-        if corpus.path and corpus.path.is_dir():
-            with suppress(SascfError):  # the scan itself reports it
-                fingerprint = list_corpus(corpus, corpus.path, role).fingerprint()
-        elif corpus.path and self.build.recordings(role).exists():  # an unmounted corpus outdates nothing
-            fingerprint = read_json(self.build.recordings(role))["fingerprint"]
-        return self._recipe("scan", corpus=corpus.model_dump(exclude={"path"}), files=fingerprint)
+    def would_use(self, recipe: Recipe) -> bool:
+        try:
+            return self.of(recipe.stage, **recipe.subject) == recipe
+        except KeyError:  # this config has no such shard, codec or corpus
+            return False
 
-    def plan(self) -> Recipe:
-        return self._recipe("plan", "seed", "clips", "splits")
+    def _keys(self, *keys: str, of: str | None = None) -> Settings:
+        section = self._values[of] if of else self._values
+        return {key: section[key] for key in keys}
 
-    def codec(self, codec: str) -> Recipe:
-        if codec not in self._codecs and codec != REAL:
-            spec = CODECS[codec]
-            weights = self.digests.identities(spec.files, self.config.weights / codec)
-            self._codecs[codec] = {"codec": spec.version, "options": self.config.options_of(codec), "weights": weights}
-        return self._codecs.get(codec, {})
-
-    def health(self, codec: str) -> Recipe:
-        return self._recipe("health", **self.codec(codec))
-
-    def codec_pass(self, codec: str, part: str) -> Recipe:
-        mix = self._values["mix"] if part == "mixture" else self.config.mix.sample_rate
-        return self._recipe("pass", "shard_size", mix=mix, **self.codec(codec))
-
-    def shard(self, condition: str) -> Recipe:
-        if condition == "env_fake":
-            return self._recipe("shard", "shard_size", samples=self.config.mix.samples)
-        if condition == "rvc" and not self.config.rvc.mix_scenes:
-            return self._recipe("shard", "shard_size", rate=self.config.mix.sample_rate)
-        return self._recipe("shard", "shard_size", "mix")
-
-    def shard_identity(self, shard: Shard) -> Recipe:
-        """What a shard says of itself, so that the card can refuse one from other settings."""
-        options = self.config.options_of(shard.codec) if shard.codec in CODECS else {}
-        return self.shard(shard.condition) | {"file": shard.file, "seed": self.config.seed, "options": options}
-
-    def settings(self, task: str) -> Recipe:
-        """What the card states. It holds no path."""
-        values = {key: self._values[key] for key in ("seed", "splits", "shard_size", "mix")}
-        roles = self.build.roles(task)
-        values |= {role: self.build.corpus(role).model_dump(exclude={"path"}) for role in roles}
-        if task == "rvc":
-            return values | {"rvc": self.config.rvc.model_dump(mode="json", exclude={"voices", "speech", "enabled"})}
-        options = {codec: chosen for codec in self.build.codecs if (chosen := self.config.options_of(codec))}
-        values |= {key: self._values[key] for key in ("clips", "codecs", "conditions", "health_check")}
-        return values | {"codec_options": options}
-
-    def card(self, task: str) -> Recipe:
-        return self._recipe("card", "max_unusable_share", settings=self.settings(task), tasks=self.build.tasks)
+    def _codec(self, name: str) -> Settings:
+        codec = self._config.codec(name)
+        return {"model": codec.model, "options": dict(codec.options), "codec_version": codec.spec.version}
 
     @cached_property
-    def voices(self) -> list[VoiceFiles]:
-        rvc = self.config.rvc
-        return choose_voices(rvc.voices, rvc.targets, self.config.seed) if rvc.voices else []
+    def _extents(self) -> dict[str, str]:
+        """For jobs that read all of a task's shards: it changes when one is added or dropped."""
+        return {name: digest_of(task.shards) for name, task in self._config.tasks.items()}
 
-    @cached_property
-    def _reachable_voices(self) -> list[VoiceFiles]:
-        with suppress(SascfError):  # a dry run needs no voices, and a real run reports this as it starts
-            return self.voices
-        return []
+    # Corpora, weights and voices
 
-    def rvc_plan(self) -> Recipe:
-        chosen = self._rvc("converter", "targets", "clips", "mix_scenes")
-        names = [voice.name for voice in self._reachable_voices]
-        return self._recipe("rvc_plan", "seed", "splits", **chosen, voices=names, seconds=self.build.rvc_seconds)
+    def _download_corpus(self, folder: str) -> Settings:
+        corpus = self._config.fetched_corpora[folder]
+        return {"content": corpus.content, "kind": corpus.corpus}
 
-    def analysis(self) -> Recipe:
-        shared = SHARED_FILES if self.config.rvc.voices else ()
-        return self._recipe("analysis", weights=self.digests.identities(shared, self.config.weights / SHARED_FOLDER))
+    def _scan(self, role: str) -> Settings:
+        corpus = self._config.corpora[role]
+        return {"content": corpus.content, "corpus": corpus.model_dump(mode="json", exclude={"path"})}
 
-    def conversion(self, target: int) -> Recipe:
-        files = [self.digests.of(file) for voice in self._reachable_voices[target:][:1] for file in voice.files]
-        return self._recipe("conversion", **self._rvc(*ConversionSettings.model_fields), voice=files)
+    def _download_weights(self, model: str) -> Settings:
+        return {}
 
-    def features(self, feature_set: str) -> Recipe:
-        name = feature_set.removesuffix(AUGMENTED)
-        degraded = {"augment": self.config.detection.augment, "seed": self.config.seed} if name != feature_set else {}
-        return {name: FEATURE_VERSIONS[name], **degraded}
+    def _list_voices(self) -> Settings:
+        return self._keys("seed") | self._keys("targets", of="rvc")
 
-    def study(self, *keys: str, model: str | None = None) -> Recipe:
-        settings = self._values["detection"]
-        search = {"search": settings["search"][model]} if model else {}
-        return self._recipe("study", "seed", **{key: settings[key] for key in keys}, **search)
+    # The codec task
 
-    def detector(self) -> Recipe:
-        return self.study("folds", "resamples") | {"health_check": self.config.health_check}
+    def _plan(self) -> Settings:
+        return self._keys("seed", "clips", "splits", "shard_size") | self._keys("seconds", of="mix")
 
-    def report(self) -> Recipe:
-        return self._recipe("report")
+    def _health(self, codec: str) -> Settings:
+        return self._codec(codec)
+
+    def _genuine_pass(self, part: str, name: str) -> Settings:
+        return {"mix": self._keys("sample_rate", of="mix")}
+
+    def _codec_pass(self, codec: str, part: str, name: str) -> Settings:
+        mix = self._values["mix"] if part == MIXTURE else self._keys("sample_rate", of="mix")
+        return self._codec(codec) | {"mix": mix}
+
+    def _repeats(self, codec: str, part: str, split: str) -> Settings:
+        return {"portions": len(self._config.codec_task.portions_in(split))}
+
+    def _mix(self, condition: str, codec: str, name: str) -> Settings:
+        mix = self._values["mix"] if CONDITIONS[condition].is_mixed else self._keys("sample_rate", "seconds", of="mix")
+        return {"mix": mix, "split": self._config.codec_task.portions[name].split}
+
+    def _manifest(self) -> Settings:
+        return self._keys("health_check", "max_unusable_share") | {
+            "extent": self._extents[self._config.codec_task.name]
+        }
+
+    # The conversion task
+
+    def _rvc_plan(self) -> Settings:
+        task, seconds = self._config.conversion_task, self._config.mix.seconds
+        return self._keys("seed", "splits", "shard_size") | {
+            "rvc": self._keys("converter", "targets", "clips", "mix_scenes", of="rvc"),
+            "split_sizes": dict(task.split_sizes),
+            "seconds": seconds if task.settings.mix_scenes else min(seconds, LONGEST_ROW_S),
+        }
+
+    def _rvc_analyse(self, slot: str) -> Settings:
+        return self._keys("converter", of="rvc")
+
+    def _rvc_convert(self, slot: str) -> Settings:
+        conversion = self._keys(*ConversionSettings.model_fields, of="rvc")
+        return self._keys("seed") | self._keys("converter", of="rvc") | {"conversion": conversion}
+
+    def _rvc_shard(self, codec: str, name: str) -> Settings:
+        task = self._config.conversion_task
+        mix = self._values["mix"] if task.settings.mix_scenes else self._keys("sample_rate", of="mix")
+        return {"mix": mix, "split": task.portions[name].split}
+
+    def _rvc_manifest(self) -> Settings:
+        return self._keys("max_unusable_share") | {"extent": self._extents[self._config.conversion_task.name]}
+
+    def _card(self, *, tasks: str) -> Settings:
+        return {}
+
+    # Detection
+
+    def _extract(self, table: str, condition: str, codec: str, name: str) -> Settings:
+        features = table.removesuffix(AUGMENTED)
+        is_degraded = table != features
+        return {
+            "features": features,
+            "feature_version": FEATURE_VERSIONS[features],
+            "split": self._config.task_of(condition).portions[name].split,
+            "channels": self._values["detection"]["augment"] if is_degraded else [],
+            "seed": self._config.seed if is_degraded else 0,
+        }
+
+    def _sample(self, task: str, features: str) -> Settings:
+        tables = self._config.tables_of(features)
+        return (
+            self._keys("seed")
+            | self._keys("max_blocks", of="detection")
+            | {"tables": tables, "extent": self._extents[task]}
+        )
+
+    def _trial(self, task: str, features: str, model: str) -> Settings:
+        detection = self._keys("folds", "trials", "search_folds", of="detection")
+        detection["search"] = {model: self._values["detection"]["search"][model]}
+        return self._keys("seed") | {"detection": detection}
+
+    def _detector(self, task: str) -> Settings:
+        studied: Task = self._config.tasks[task]
+        is_demo = any(corpus.kind.is_demo for corpus in studied.corpora.values())
+        return self._keys("seed") | {
+            "detection": self._keys("models", "fine_models", "folds", "search_folds", "resamples", of="detection"),
+            "trained_on": studied.training_data,
+            "for_real_use": self._config.health_check and not is_demo,
+        }
+
+    def _page(self) -> Settings:
+        titles = {task.name: task.title for task in self._config.studied_tasks}
+        return self._keys("seed") | self._keys("resamples", of="detection") | {"titles": titles, "built": self._extents}

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from sascf.audio.encoding import decode
-from sascf.dataset.card import contents_of, health_text
+from sascf.dataset.card import CONTENTS_HEADER, contents_of
 from sascf.dataset.conditions import CONDITIONS, REAL
-from sascf.dataset.manifest import Entry, listed_shards, require_manifests
+from sascf.dataset.manifest import Entry, entries_of
 from sascf.dataset.shards import Row, read_rows
+from sascf.dataset.tasks.base import Manifest
+from sascf.dataset.tasks.codec.manifest import CodecFacts, CodecManifest
 from sascf.report import figures
 
 
@@ -24,41 +26,22 @@ class Example:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CodecHealth:
-    id: str
-    name: str
-    health: str
-    devices: Sequence[str]
-    licence: str
-
-
-@dataclass(frozen=True, kw_only=True)
 class DatasetView:
     header: Sequence[str]  # of `contents`, which is the card's table
     contents: Sequence[Sequence[object]]
     examples: Sequence[Example]
-    codecs: Sequence[CodecHealth]
+    codecs: Mapping[str, CodecFacts]
 
 
-def view_of(dataset: Path) -> DatasetView:
-    manifests = require_manifests(dataset)
-    contents = contents_of(manifests)
-    codecs = [
-        CodecHealth(
-            id=codec_id,
-            name=codec["name"],
-            health=health_text(codec["health"]),
-            devices=codec["devices"],
-            licence=codec["licence"],
-        )
-        for manifest in manifests.values()
-        for codec_id, codec in manifest.get("codecs", {}).items()
-    ]
+def view_of(dataset: Path, manifests: Sequence[Manifest]) -> DatasetView:
+    entries = [entry for manifest in manifests for entry in entries_of(dataset, manifest)]
     return DatasetView(
-        header=list(contents[0]),
-        contents=[list(row.values()) for row in contents],
-        examples=_examples([entry for entry in listed_shards(dataset) if entry.split == "test"]),
-        codecs=codecs,
+        header=CONTENTS_HEADER,
+        contents=[condition.cells for condition in contents_of(manifests)],
+        examples=_examples([entry for entry in entries if entry.split == "test"]),
+        codecs={
+            name: facts for each in manifests if isinstance(each, CodecManifest) for name, facts in each.codecs.items()
+        },
     )
 
 

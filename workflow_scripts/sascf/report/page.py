@@ -7,6 +7,7 @@ from pathlib import Path
 
 import jinja2
 
+from sascf.dataset.tasks.base import Manifest
 from sascf.report import figures, findings
 from sascf.report.dataset_view import view_of
 from sascf.report.findings import ReportedTask
@@ -19,6 +20,7 @@ def write_report(
     out: Path,
     *,
     dataset: Path,
+    manifests: Sequence[Manifest],
     tasks: Sequence[ReportedTask],
     transfer: Sequence[TransferRow],
     timings: Sequence[Timing],
@@ -30,7 +32,7 @@ def write_report(
     page = environment.get_template("page.html").render(
         findings=findings.findings(tasks),
         caution=findings.caution(tasks),
-        dataset=view_of(dataset),
+        dataset=view_of(dataset, manifests),
         tasks=tasks,
         transfer=transfer,
         stages=by_stage(timings),

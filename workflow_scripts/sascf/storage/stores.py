@@ -7,11 +7,10 @@ import json
 import shlex
 import zipfile
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from urllib.parse import quote, unquote
 
 import numpy as np
@@ -21,38 +20,48 @@ from sascf.errors import SascfError
 from sascf.storage.files import atomic
 
 _ORIGIN = "origin.json"
+_MOST_OPEN_FILES = 16
+Origin = Mapping[str, Any]
 
 
-def write_store(path: Path, arrays: Iterable[tuple[str, NDArray[Any]]], origin: Mapping[str, Any]) -> None:
-    """`origin` says what made the arrays. Entries carry no time, so equal content gives equal bytes."""
+def write_store(path: Path, arrays: Iterable[tuple[str, NDArray[Any]]], origin: Origin | Callable[[], Origin]) -> None:
+    """`origin` says what made the arrays. A function is asked once they have all been made.
+
+    Entries carry no time, so equal content gives equal bytes.
+    """
     with atomic(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         for name, array in arrays:
             with archive.open(zipfile.ZipInfo(f"{quote(name)}.npy"), "w", force_zip64=True) as entry:
                 np.save(entry, array, allow_pickle=False)
-        archive.writestr(zipfile.ZipInfo(_ORIGIN), json.dumps(origin))
+        archive.writestr(zipfile.ZipInfo(_ORIGIN), json.dumps(origin() if callable(origin) else origin))
 
 
-class Store(ExitStack):
-    """Several stores read as one."""
+class Store:
+    """Any number of stores read as one, with only a few of them open at a time."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
-        super().__init__()
-        self._homes: dict[str, tuple[zipfile.ZipFile, str]] = {}
+        self._open: dict[Path, zipfile.ZipFile] = {}  # the one used longest ago comes first
+        self._homes: dict[str, tuple[Path, str]] = {}
         self.origins: list[dict[str, Any]] = []
         for path in paths:
-            try:
-                archive = self.enter_context(zipfile.ZipFile(path))
-            except zipfile.BadZipFile as error:
-                raise _damaged(path) from error
-            if origin := json.loads(_read(archive, _ORIGIN)):
-                self.origins.append(origin)
-            entries = (entry for entry in archive.namelist() if entry != _ORIGIN)
-            self._homes |= {unquote(entry.removesuffix(".npy")): (archive, entry) for entry in entries}
+            self.origins.append(json.loads(self._read(path, _ORIGIN)))
+            for entry in self._archive(path).namelist():
+                if entry != _ORIGIN:
+                    self._homes[unquote(entry.removesuffix(".npy"))] = (path, entry)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        while self._open:
+            self._open.popitem()[1].close()
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         if name not in self._homes:
-            raise SascfError(f"No stored pass holds {name}. If the plan was edited, add: --forcerun plan")
-        return np.load(io.BytesIO(_read(*self._homes[name])), allow_pickle=False)
+            raise SascfError(
+                f"No stored pass holds {name}. Run the workflow again, without --allowed-rules or --touch."
+            )
+        return np.load(io.BytesIO(self._read(*self._homes[name])), allow_pickle=False)
 
     def names(self) -> list[str]:
         return list(self._homes)
@@ -68,13 +77,15 @@ class Store(ExitStack):
             folders[folder].append(name)
         return folders
 
+    def _archive(self, path: Path) -> zipfile.ZipFile:
+        self._open[path] = self._open.pop(path) if path in self._open else zipfile.ZipFile(path)
+        if len(self._open) > _MOST_OPEN_FILES:
+            self._open.pop(next(iter(self._open))).close()
+        return self._open[path]
 
-def _read(archive: zipfile.ZipFile, entry: str) -> bytes:
-    try:
-        return archive.read(entry)
-    except (zipfile.BadZipFile, KeyError, EOFError) as error:
-        raise _damaged(archive.filename) from error
-
-
-def _damaged(path: object) -> SascfError:
-    return SascfError(f"{path} is damaged. Make it again by adding: --forcerun {shlex.quote(str(path))}")
+    def _read(self, path: Path, entry: str) -> bytes:
+        try:
+            return self._archive(path).read(entry)
+        except (zipfile.BadZipFile, KeyError, EOFError) as error:
+            remedy = f"Make it again by adding: --forcerun {shlex.quote(str(path))}"
+            raise SascfError(f"{path} is damaged. {remedy}") from error

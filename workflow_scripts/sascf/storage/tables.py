@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from sascf.errors import SascfError
-from sascf.storage.files import atomic
+from sascf.storage.files import write_text
 
 LARGEST_BYTES = 1 << 30
 SEPARATORS = "\t;,|"
@@ -23,14 +24,19 @@ _NUMBER = re.compile(r"[-+]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    write_text(path, csv_text(header, rows))
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Text that a spreadsheet would run as a formula is marked as text. `read_csv` gives it back unchanged."""
-    with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        # The csv module quotes only its own line ending, but readers also end a row at a carriage return.
-        quoting_writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_ALL)
-        for row in chain([header], rows):
-            has_return = any(isinstance(cell, str) and "\r" in cell for cell in row)
-            (quoting_writer if has_return else writer).writerow(map(_marked_as_text, row))
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    # The csv module quotes only its own line ending, but readers also end a row at a carriage return.
+    quoting_writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    for row in chain([header], rows):
+        has_return = any(isinstance(cell, str) and "\r" in cell for cell in row)
+        (quoting_writer if has_return else writer).writerow(map(_marked_as_text, row))
+    return text.getvalue()
 
 
 def read_csv(path: Path) -> list[list[str]]:

@@ -1,130 +1,163 @@
-"""A task's manifest, and the card."""
+"""Each task's manifest, and the card. They say what their inputs' records say, whatever the config is by now."""
 
 from __future__ import annotations
 
-import shlex
-from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import yaml
 
 from sascf.codecs.registry import CODECS
-from sascf.dataset.card import card_text
-from sascf.dataset.manifest import FORMAT, SETTINGS_FILE, Manifest, dataset_lock, read_manifests, shards_on_disk
-from sascf.dataset.plan import load_plan
-from sascf.dataset.rvc_plan import Cast, load_rvc_plan
-from sascf.dataset.shards import read_footer
+from sascf.corpora.settings import corpus_holding
+from sascf.dataset.card import card_text, licence_text
+from sascf.dataset.conditions import CONVERTED, REAL
+from sascf.dataset.manifest import read_manifest
+from sascf.dataset.rows import Origin
+from sascf.dataset.sharding import shard_file
+from sascf.dataset.shards import Footer, read_footer
+from sascf.dataset.tasks.base import Manifest, ShardSummary, Source
+from sascf.dataset.tasks.codec.manifest import CodecFacts, CodecManifest, Health, PlanCounts
+from sascf.dataset.tasks.conversion.manifest import Cast, ConversionManifest
 from sascf.errors import SascfError
-from sascf.pipeline.build import Build
-from sascf.pipeline.jobs.codecs import checked_health
-from sascf.pipeline.jobs.corpora import usable_table
-from sascf.pipeline.jobs.shards import distinct_weights, identity_of
-from sascf.pipeline.recipes import Recipes
-from sascf.storage.digests import digest_of, file_digest
+from sascf.pipeline.job import Input, Inputs, Output, Trace
+from sascf.pipeline.jobs.inputs import usable_table
+from sascf.pipeline.records import Recipe
+from sascf.storage.documents import read_document
 from sascf.storage.files import write_json, write_text
+from sascf.voices.registry import CONVERTERS
 
-Footers = dict[str, dict[str, Any]]
 
+def manifest(
+    *,
+    health_check: bool,
+    max_unusable_share: float,
+    results: Path,
+    trace: Trace,
+    shards: Inputs,
+    summary: Input,
+    recordings: Inputs,
+    health: Inputs,
+    out: Output,
+) -> None:
+    footers = {path: read_footer(path) for path in shards}
+    summaries = _summaries(footers, trace)
+    verdicts = {trace.inputs[path].recipe.subject["codec"]: read_document(path, Health) for path in health}
+    for codec, verdict in verdicts.items() if health_check else ():
+        verdict.require_passed(codec, results)
 
-def card(build: Build, task: str) -> None:
-    recipes = Recipes(build)
-    footers = _current_footers(recipes, task)
-    kept = ("rows", "samples", "clipped_samples", "digest", "device", "precision")
-    manifest = {
-        "format": FORMAT,
-        "settings": recipes.settings(task),
-        "sources": {role: _source(build, role) for role in build.roles(task)},
-        **(_rvc_facts if task == "rvc" else _codec_facts)(build, footers),
-        "shards": {file: {name: footer[name] for name in kept} for file, footer in footers.items()},
-        "unlisted": _set_aside(build, task),
+    codecs, options = {}, {}
+    for name in dict.fromkeys(shard.codec for shard in summaries.values() if shard.codec != REAL):
+        passes = [each for each in _recipes(trace, "codec_pass") if each.subject["codec"] == name]
+        made_with = _agreed({key: each.settings[key] for key in ("model", "options")} for each in passes)
+        own = [footer for path, footer in footers.items() if trace.inputs[path].recipe.subject["codec"] == name]
+        codecs[name] = _codec_facts(made_with["model"], own, verdicts.get(name))
+        if made_with["options"]:
+            options[name] = made_with["options"]
+
+    plan = trace.inputs[summary].recipe.settings
+    settings = {key: plan[key] for key in ("seed", "splits", "shard_size", "clips")} | {
+        "mix": _agreed(each.settings["mix"] for each in trace.upstream),
+        "conditions": list(dict.fromkeys(shard.condition for shard in summaries.values())),
+        "codecs": list(codecs),
+        "codec_options": options,
+        "health_check": health_check,
     }
-    with dataset_lock(build.work):
-        write_json(build.manifest(task), manifest)
-        manifests = read_manifests(build.dataset)
-        for other in list(manifests):
-            if other not in build.tasks or digest_of(manifests[other]["settings"]) != digest_of(
-                recipes.settings(other)
-            ):
-                build.manifest(other).unlink()
-                del manifests[other]
-        write_text(build.results / SETTINGS_FILE, yaml.safe_dump(build.config.model_dump(mode="json"), sort_keys=False))
-        write_text(build.card, card_text(manifests))
-
-
-def _current_footers(recipes: Recipes, task: str) -> Footers:
-    build, footers, stale = recipes.build, {}, []
-    plan_digest = file_digest(build.plan_of(task))
-    for shard in build.shards(task):
-        try:
-            footers[shard.file] = read_footer(build.shard_file(shard))
-        except SascfError:
-            footers[shard.file] = {"identity": None}
-        if footers[shard.file]["identity"] != identity_of(recipes, shard, plan_digest):
-            stale.append(str(build.shard_file(shard)))
-    if stale:
-        raise SascfError(
-            f"{len(stale)} of the shards are damaged or from other settings. Make them again by adding: "
-            f"--forcerun {shlex.join(stale)}"
-        )
-    return footers
-
-
-def _set_aside(build: Build, task: str) -> list[str]:
-    """Move surplus shards out of the folders in use. Those of deselected codecs and conditions stay, unlisted."""
-    listed = {shard.file for shard in build.shards(task)}
-    folders = {file.rpartition("/")[0] for file in listed}
-    others = [file for file in shards_on_disk(build.dataset, task) if file not in listed]
-    for file in others:
-        if file.rpartition("/")[0] in folders:
-            retired = build.results / "retired" / file
-            retired.parent.mkdir(parents=True, exist_ok=True)
-            (build.dataset / file).replace(retired)
-            print(f"{file} is from older settings. It is now {retired}.")
-    return [file for file in others if (build.dataset / file).exists()]
-
-
-def _source(build: Build, role: str) -> dict[str, object]:
-    table, (credit, licence) = (
-        usable_table(build, role),
-        (build.corpus(role).kind.credit, build.corpus(role).kind.licence),
+    described = CodecManifest(
+        settings=settings | _corpora(recordings, trace),
+        sources=_sources(recordings, trace, max_unusable_share),
+        shards=summaries,
+        plan=read_document(summary, PlanCounts),
+        codecs=codecs,
     )
-    return {"credit": credit, "licence": licence, "recordings": len(table.recordings), "unusable": len(table.unusable)}
+    _write(out, described)
 
 
-def _codec_facts(build: Build, footers: Footers) -> Manifest:
-    plan = load_plan(build.plan)
-    codecs = {}
-    for name in build.codecs:
-        own = [footer for file, footer in footers.items() if file.split("/")[1] == name]
-        codecs[name] = {
-            "name": CODECS[name].name,
-            "licence": CODECS[name].licence,
-            "devices": sorted({f"{footer['device']} {footer['precision']}" for footer in own}),
-            "weights": distinct_weights(own),
-            "health": checked_health(build, name),
-        }
-    counts = {
-        "clips": len(plan),
-        "speakers": len({clip.speaker for clip in plan}),
-        "locations": len({clip.location for clip in plan}),
-        "repeated_scenes": len(plan) - len({clip.scene_file for clip in plan}),
-        "repeated_utterances": len(plan) - len({clip.speech_file for clip in plan}),
-    }
-    return {"plan": counts, "codecs": codecs}
+def rvc_manifest(
+    *, max_unusable_share: float, trace: Trace, shards: Inputs, summary: Input, recordings: Inputs, out: Output
+) -> None:
+    footers = {path: read_footer(path) for path in shards}
+    plan, cast = trace.inputs[summary].recipe.settings, read_document(summary, Cast)
+    conversion = _agreed(each.settings["conversion"] for each in _recipes(trace, "rvc_convert"))
+    mix = _agreed(each.settings["mix"] for each in _recipes(trace, "rvc_shard"))
+    settings = {key: plan[key] for key in ("seed", "splits", "shard_size")}
+    settings |= {"mix": {"seconds": plan["seconds"]} | mix, "rvc": plan["rvc"] | conversion}
+    shared_model = CONVERTERS[plan["rvc"]["converter"]].codec
+    described = ConversionManifest(
+        settings=settings | _corpora(recordings, trace),
+        sources=_sources(recordings, trace, max_unusable_share),
+        shards=_summaries(footers, trace),
+        plan=cast.plan,
+        voices=cast.voices,
+        weights=[(file.voice or shared_model, file) for file in Origin.joining(footers.values()).weights],
+    )
+    _write(out, described)
 
 
-def _rvc_facts(build: Build, footers: Footers) -> Manifest:
-    cast, plan = Cast.load(build.cast), load_rvc_plan(build.plan_of("rvc"))
-    pairs = Counter((clip.speaker, clip.target) for clip in plan if clip.target)
-    fakes, speakers = Counter(clip.target for clip in plan), {clip.speaker for clip in plan}
-    counts = {
-        "pairs": len(pairs),
-        "possible_pairs": sum(source != target for source in cast.sources for target in cast.targets),
-        "fewest_per_pair": min(pairs.values()),
-        "most_per_pair": max(pairs.values()),
-    }
-    return {
-        "plan": counts,
-        "voices": {name: {"clips": fakes[name], "genuine": name in speakers} for name in cast.targets},
-        "weights": [(file.get("voice", "RVC"), file) for file in distinct_weights(footers.values())],
-    }
+def card(
+    *, tasks: str, config: dict[str, Any], manifests: Inputs, card: Output, licence: Output, settings: Output
+) -> None:
+    """`settings` is for repeating the run. It holds local paths, so it lies outside the dataset."""
+    described = [read_manifest(path, task) for path, task in zip(manifests, tasks.split(), strict=True)]
+    write_text(settings, yaml.safe_dump(config, sort_keys=False))
+    write_text(licence, licence_text(described))
+    write_text(card, card_text(described))
+
+
+def _recipes(trace: Trace, stage: str) -> list[Recipe]:
+    return [recipe for recipe in trace.upstream if recipe.stage == stage]
+
+
+def _agreed(versions: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    """All their keys together. One card cannot describe shards that disagree."""
+    merged: dict[str, Any] = {}
+    for version in versions:
+        for key, value in version.items():
+            if merged.setdefault(key, value) != value:
+                raise SascfError(
+                    f"The shards were made with different {key}: {merged[key]} and {value}. "
+                    "Run the workflow again, without options that skip jobs."
+                )
+    return merged
+
+
+def _summaries(footers: Mapping[Path, Footer], trace: Trace) -> dict[str, ShardSummary]:
+    summaries = {}
+    for path, footer in footers.items():
+        recipe = trace.inputs[path].recipe
+        condition, codec = recipe.subject.get("condition", CONVERTED), recipe.subject["codec"]
+        summaries[shard_file(condition, codec, recipe.subject["name"])] = ShardSummary(
+            condition=condition, codec=codec, split=recipe.settings["split"], **vars(footer)
+        )
+    return summaries
+
+
+def _codec_facts(model: str, footers: list[Footer], health: Health | None) -> CodecFacts:
+    return CodecFacts(
+        name=CODECS[model].name,
+        licence=CODECS[model].licence,
+        devices=sorted({f"{footer.device} {footer.precision}" for footer in footers}),
+        weights=Origin.joining(footers).weights,
+        health=health,
+    )
+
+
+def _corpora(tables: list[Path], trace: Trace) -> dict[str, Any]:
+    scans = [trace.inputs[path].recipe for path in tables]
+    return {scan.subject["role"]: scan.settings["corpus"] for scan in scans}
+
+
+def _sources(tables: list[Path], trace: Trace, max_unusable_share: float) -> dict[str, Source]:
+    sources = {}
+    for path in tables:
+        scan = trace.inputs[path].recipe
+        role, kind = scan.subject["role"], corpus_holding(scan.settings["content"], scan.settings["corpus"]).kind
+        table = usable_table(path, role, max_unusable_share)
+        sources[role] = Source(
+            credit=kind.credit, licence=kind.licence, recordings=len(table.recordings), unusable=len(table.unusable)
+        )
+    return sources
+
+
+def _write(path: Path, described: Manifest) -> None:
+    write_json(path, described.model_dump(mode="json"))

@@ -1,10 +1,11 @@
-"""Weights, health checks and codec passes."""
+"""Health checks and codec passes."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from pathlib import Path
+from statistics import fmean
 
 from tqdm import tqdm
 
@@ -12,78 +13,95 @@ from sascf.audio.encoding import write
 from sascf.codecs import health as measure
 from sascf.codecs.base import Codec
 from sascf.codecs.registry import CODECS, load_codec
-from sascf.dataset import passes
-from sascf.dataset.conditions import REAL
-from sascf.dataset.plan import clips_of, draw, first_used, load_plan
-from sascf.errors import SascfError
-from sascf.pipeline.build import Build, Shard
-from sascf.pipeline.digests import Digests
-from sascf.pipeline.gpus import claimed_device
-from sascf.pipeline.jobs.corpora import reader_of
-from sascf.storage.files import read_json, write_json, write_text
+from sascf.corpora.recordings import Excerpt, RecordingTable
+from sascf.dataset.rows import Origin
+from sascf.dataset.settings import Mix
+from sascf.dataset.splits import draw
+from sascf.dataset.tasks.codec import passes
+from sascf.dataset.tasks.codec.manifest import Health
+from sascf.dataset.windows import Windows
+from sascf.pipeline.gpus import Machine
+from sascf.pipeline.job import Input, Inputs, OptionalInput, Output, Outputs, Support, Supports, Trace
+from sascf.pipeline.jobs.inputs import Place
+from sascf.pipeline.jobs.mixing import read_portion, stored_origin
+from sascf.storage.documents import document_text, read_document
+from sascf.storage.files import write_text
 from sascf.storage.stores import Store, write_store
-from sascf.voices.catalogue import SHARED_FILES, SHARED_FOLDER
-
-
-def weights(build: Build, model: str) -> None:
-    files = SHARED_FILES if model == SHARED_FOLDER else CODECS[model].files
-    Digests(build.work / "weights").fetch(files, build.config.weights / model)
-    write_text(build.weights_marker(model), "")
 
 
 @contextmanager
-def _loaded(build: Build, codec: str) -> Iterator[Codec]:
-    config = build.config
-    with claimed_device(config.device if CODECS[codec].uses_engine else "cpu", build.work / "gpus") as device:
-        yield load_codec(codec, config.weights, device, **config.options_of(codec))
+def _loaded(model: str, options: dict[str, float], models: Place, machine: Machine) -> Iterator[Codec]:
+    with machine.claimed_device(CODECS[model].uses_engine) as device:
+        yield load_codec(model, models.folder.parent, device, **options)
 
 
-def health(build: Build, name: str) -> None:
+def health(
+    *,
+    model: str,
+    options: dict[str, float],
+    machine: Machine,
+    corpus: Place,
+    models: Place,
+    recordings: Input,
+    weights: Input,
+    root: Supports,
+    verdict: Output,
+    sources: Outputs,
+    fakes: Outputs,
+) -> None:
     """It only measures. The codec's passes enforce the verdict, so that switching the check on or off redoes none."""
-    folder, reader, scores = build.results / "health" / name, reader_of(build, "speech"), []
-    with _loaded(build, name) as codec:
-        for number, recording in enumerate(islice(draw(list(reader.recordings.values()), 0), measure.UTTERANCES)):
-            source, rate = reader.read(recording.file, 0, min(recording.frames, measure.LONGEST_S * recording.rate))
+    reader, speech = corpus.reader(root[0]), read_document(recordings, RecordingTable).recordings
+    windows = Windows(measure.LONGEST_S, seed=0, speech_levels=reader.levels, scene_levels=reader.levels)
+    scores = []
+    with _loaded(model, options, models, machine) as codec:
+        models.surveyed_weights(weights)
+        for recording, source_file, fake_file in zip(draw(speech, seed=0), sources, fakes, strict=False):
+            source, rate = reader.read(windows.speech(recording))
             fake = codec.resynthesize(source, rate)
-            write(folder / f"{number}-source.wav", [source], rate)
-            write(folder / f"{number}-{name}.wav", [fake], rate)
+            write(source_file, [source], rate)
+            write(fake_file, [fake], rate)
             scores.append(measure.similarity(source, fake, rate))
-    write_json(build.health(name), {"score": round(sum(scores) / len(scores), 3), "pass_mark": measure.PASS_MARK})
+    write_text(verdict, document_text(Health(score=round(fmean(scores), 3), pass_mark=measure.PASS_MARK).model_dump()))
 
 
-def checked_health(build: Build, name: str) -> dict[str, float] | None:
-    """None for a codec without weights."""
-    if not build.health_of(name):
-        return None
-    result = read_json(build.health(name))
-    if build.config.health_check and result["score"] < result["pass_mark"]:
-        raise SascfError(
-            f"Codec {name} failed its health check: its output resembles the input by {result['score']:.2f}, and a "
-            f"working codec reaches {result['pass_mark']}. Listen to the audio in {build.results / 'health' / name}, "
-            "and replace the weights. For stand-in weights, set health_check: false."
-        )
-    return result
-
-
-def genuine_pass(build: Build, part: str, name: str) -> None:
-    shard, config = Shard(part, REAL, name), build.config
-    files = first_used(load_plan(build.plan), part, shard.split, shard.number, config.shard_size)
-    arrays = passes.genuine_pass(reader_of(build, part), files, config.mix.sample_rate)
-    write_store(build.pass_file(REAL, part, name), arrays, {})
-
-
-def codec_pass(build: Build, codec_name: str, part: str, name: str) -> None:
-    checked_health(build, codec_name)
-    shard, config, plan = Shard(part, codec_name, name), build.config, load_plan(build.plan)
-    speech, scenes = (build.pass_files(REAL, each, name) if part == "mixture" else [] for each in ("speech", "scenes"))
-    with _loaded(build, codec_name) as codec, Store(speech) as speech_store, Store(scenes) as scene_store:
-        if part == "mixture":
-            clips = clips_of(plan, shard.split, shard.number, config.shard_size)
-            count, arrays = len(clips), passes.mixture_pass(codec, clips, speech_store, scene_store, config.mix)
+def codec_pass(
+    *,
+    codec: str,
+    part: str,
+    name: str,
+    model: str,
+    options: dict[str, float],
+    mix: Mix,
+    health_check: bool,
+    machine: Machine,
+    corpus: Place | None,
+    models: Place,
+    results: Path,
+    trace: Trace,
+    planned: Inputs,
+    speech: Inputs,
+    scenes: Inputs,
+    weights: OptionalInput,
+    repeated_speech: Supports,
+    repeated_scenes: Supports,
+    root: Supports,
+    health: Support,
+    out: Output,
+) -> None:
+    if health and health_check:
+        read_document(health, Health).require_passed(codec, results)
+    with (
+        _loaded(model, options, models, machine) as loaded,
+        Store(repeated_speech + speech) as speech_store,
+        Store(repeated_scenes + scenes) as scene_store,
+    ):
+        files = models.surveyed_weights(weights)
+        if corpus is None:
+            clips = read_portion(planned)
+            count, fakes = len(clips.labels), passes.mixture_pass(loaded, clips, speech_store, scene_store, mix)
         else:
-            files = first_used(plan, part, shard.split, shard.number, config.shard_size)
-            count, arrays = len(files), passes.codec_pass(codec, reader_of(build, part), files, config.mix.sample_rate)
-        digests = Digests(build.work / "weights").describe(codec.spec.files, config.weights / codec_name)
-        origin = {"device": codec.device, "precision": codec.precision, "weights": digests}
-        progress = tqdm(arrays, f"{codec_name} {part} {name}", count, unit="clip", delay=30, mininterval=30)
-        write_store(build.pass_file(codec_name, part, name), progress, origin)
+            excerpts = read_document(planned[0], list[Excerpt])
+            count, fakes = len(excerpts), passes.codec_pass(loaded, corpus.reader(root[0]), excerpts, mix.sample_rate)
+        progress = tqdm(fakes, f"{codec} {part} {name}", count, unit="clip", delay=30, mininterval=30)
+        # The precision is asked for last, since a GPU may have had to widen it on the way.
+        write_store(out, progress, lambda: stored_origin(Origin(loaded.device, loaded.precision, files), trace))

@@ -2,20 +2,32 @@
 
 from __future__ import annotations
 
-from sascf.features.catalog import AUGMENTED
+from sascf.features.catalog import Channel
 from sascf.features.extraction import extract_features
 from sascf.features.tables import ShardName
-from sascf.pipeline.build import Build, Shard
+from sascf.pipeline.job import Input, Output, Trace
 
 
-def extract(build: Build, table: str, condition: str, codec: str, name: str) -> None:
-    shard = Shard(condition, codec, name)
+def extract(
+    *,
+    condition: str,
+    codec: str,
+    name: str,
+    split: str,
+    features: str,
+    channels: list[Channel],
+    seed: int,
+    trace: Trace,
+    shard: Input,
+    out: Output,
+) -> None:
     extract_features(
-        build.shard_file(shard),
-        build.feature_file(table, shard),
-        features=table.removesuffix(AUGMENTED),
+        shard,
+        out,
+        features=features,
         shard=ShardName(condition, codec, name),
-        split=shard.split,
-        channels=build.config.detection.augment if table.endswith(AUGMENTED) else (),
-        seed=build.config.seed,
+        split=split,
+        channels=channels,
+        seed=seed,
+        provenance=trace.provenance,
     )

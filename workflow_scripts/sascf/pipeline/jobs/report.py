@@ -2,39 +2,66 @@
 
 from __future__ import annotations
 
-from sascf.pipeline.build import Build
-from sascf.pipeline.jobs.study import test_tables
+import csv
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from sascf.dataset.manifest import read_manifest
+from sascf.pipeline.job import Inputs, Output, Supports, Trace
+from sascf.pipeline.jobs.study import by_feature_set
+from sascf.pipeline.stages import STAGES
 from sascf.report.findings import ReportedTask
 from sascf.report.page import write_report
 from sascf.report.timings import Timing
-from sascf.storage.files import read_json
-from sascf.storage.tables import read_csv
-from sascf.study.files import BEST_DETECTOR, SUMMARY
+from sascf.storage.tables import read_table
 from sascf.study.summary import Summary
 from sascf.study.transfer import StudiedTask, write_transfer
 
-_TITLES = {"codec": "Codec fakes", "rvc": "Converted voices"}
 
-
-def page(build: Build) -> None:
-    transfer = write_transfer(
-        [_studied(build, task) for task in build.studied_tasks],
-        build.results / "detectors" / "transfer.csv",
-        resamples=build.config.detection.resamples,
-        seed=build.config.seed,
+def page(
+    *,
+    built: dict[str, str],
+    titles: dict[str, str],
+    seed: int,
+    resamples: int,
+    timings: Path,
+    trace: Trace,
+    manifests: Inputs,
+    examples: Supports,
+    plans: Inputs,
+    summaries: Inputs,
+    detectors: Inputs,
+    test_tables: Inputs,
+    report: Output,
+    transfer: Output,
+) -> None:
+    """`built` names the tasks of `manifests`, and `titles` the studied ones, to which the other inputs belong."""
+    described = {task: read_manifest(path, task) for task, path in zip(built, manifests, strict=True)}
+    studied = []
+    for task, plan, detector in zip(titles, plans, detectors, strict=True):
+        conditions = {shard.condition for shard in described[task].shards.values()}
+        tables = [path for path in test_tables if trace.inputs[path].recipe.subject["condition"] in conditions]
+        speakers = {clip["speaker"] for clip in read_table(plan, ("split", "speaker")) if clip["split"] == "train"}
+        own = StudiedTask(
+            name=task, detector=detector, test_tables=by_feature_set(tables, trace), training_speakers=speakers
+        )
+        studied.append(own)
+    write_report(
+        report,
+        dataset=manifests[0].parent,
+        manifests=list(described.values()),
+        tasks=[ReportedTask(*task, Summary.load(path)) for task, path in zip(titles.items(), summaries, strict=True)],
+        transfer=write_transfer(studied, transfer, resamples=resamples, seed=seed),
+        timings=list(_timings(timings)),
     )
-    tasks = [
-        ReportedTask(task, _TITLES[task], Summary.load(build.detectors(task) / SUMMARY)) for task in build.studied_tasks
-    ]
-    jobs = [read_json(file) for file in sorted(build.timings.glob("*.json"))]
-    timings = [Timing(job["job"], job["seconds"], job["megabytes"]) for job in jobs]
-    write_report(build.report, dataset=build.dataset, tasks=tasks, transfer=transfer, timings=timings)
 
 
-def _studied(build: Build, task: str) -> StudiedTask:
-    return StudiedTask(
-        name=task,
-        detector=build.detectors(task) / BEST_DETECTOR,
-        test_tables=test_tables(build, task),
-        training_speakers={speaker for _, split, _, speaker, *_ in read_csv(build.plan_of(task)) if split == "train"},
-    )
+def _timings(folder: Path) -> Iterator[Timing]:
+    """From Snakemake's benchmark files. They are no inputs, since a missing one is no reason to repeat a job."""
+    for stage in STAGES:
+        for file in sorted((folder / stage).glob("*.tsv")):
+            with suppress(KeyError, ValueError, StopIteration), file.open(encoding="utf-8") as lines:
+                row = next(csv.DictReader(lines, delimiter="\t"))
+                megabytes = 0 if row["max_rss"] in ("NA", "-") else round(float(row["max_rss"]))
+                yield Timing(stage, float(row["s"]), megabytes)

@@ -2,55 +2,51 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 
-from sascf.pipeline.build import Build
-from sascf.storage.tables import read_csv
+from sascf.pipeline.job import Input, Inputs, Output, Outputs, Trace
+from sascf.seeding import grouped
+from sascf.storage.tables import read_table
+from sascf.study.settings import DetectionSettings
 from sascf.study.steps import write_conclusion, write_sample, write_trial
 
 
-def sample(build: Build, task: str, feature_set: str) -> None:
-    write_sample(
-        build.sampled_files(feature_set, task),
-        build.sample_file(task, feature_set),
-        features=feature_set,
-        folds={int(number): int(fold) if fold else None for number, _, fold, *_ in read_csv(build.plan_of(task))},
-        max_blocks=build.config.detection.max_blocks,
-        seed=build.config.seed,
-    )
+def sample(*, features: str, max_blocks: int, seed: int, plan: Input, tables: Inputs, out: Output) -> None:
+    folds = {int(clip["id"]): int(clip["fold"]) if clip["fold"] else None for clip in read_table(plan, ("id", "fold"))}
+    write_sample(tables, out, features=features, folds=folds, max_blocks=max_blocks, seed=seed)
 
 
-def trial(build: Build, task: str, feature_set: str, model: str) -> None:
-    write_trial(
-        build.sample_file(task, feature_set),
-        build.trial_file(task, feature_set, model),
-        features=feature_set,
-        model=model,
-        settings=build.config.detection,
-        seed=build.config.seed,
-    )
+def trial(*, features: str, model: str, detection: DetectionSettings, seed: int, sample: Input, out: Output) -> None:
+    write_trial(sample, out, features=features, model=model, settings=detection, seed=seed)
 
 
-def test_tables(build: Build, task: str) -> dict[str, list[Path]]:
-    shards = [shard for shard in build.shards(task) if shard.split == "test"]
-    return {name: [build.feature_file(name, shard) for shard in shards] for name in build.config.detection.feature_sets}
-
-
-def detector(build: Build, task: str) -> None:
-    config = build.config
-    corpora = [build.corpus(role).corpus for role in build.roles(task)]
-    fakes = f"{config.rvc.converter} conversions" if task == "rvc" else f"codecs {', '.join(build.codecs)}"
-    clips = build.split_sizes(task)["train"]
-    trained_on = f"{' speech in '.join(corpora)} {'scenes' if corpora[1:] else 'speech'}, {fakes}"
-    trained_on += f", up to {clips:,} clips per {'class' if task == 'rvc' else 'condition and codec'}"
+def detector(
+    *,
+    task: str,
+    detection: DetectionSettings,
+    trained_on: str,
+    for_real_use: bool,
+    seed: int,
+    trace: Trace,
+    samples: Inputs,
+    trials: Inputs,
+    test_tables: Inputs,
+    out: Outputs,
+) -> None:
     summary = write_conclusion(
-        build.detectors(task),
-        samples={name: build.sample_file(task, name) for name in config.detection.feature_sets},
-        trials=build.trial_files(task),
-        test_tables=test_tables(build, task),
+        out[0].parent,
+        samples={trace.inputs[path].recipe.subject["features"]: path for path in samples},
+        trials=trials,
+        test_tables=by_feature_set(test_tables, trace),
         trained_on=trained_on,
-        for_real_use="sample" not in corpora and config.health_check,
-        settings=config.detection,
-        seed=config.seed,
+        for_real_use=for_real_use,
+        settings=detection,
+        seed=seed,
+        provenance=trace.provenance,
     )
     print(f"{task}: {summary.headline()}")
+
+
+def by_feature_set(tables: Iterable[Path], trace: Trace) -> dict[str, list[Path]]:
+    return grouped((trace.inputs[path].recipe.settings["features"], path) for path in tables)

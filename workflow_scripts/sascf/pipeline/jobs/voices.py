@@ -1,80 +1,97 @@
-"""The `rvc` task: plan, analyse each source once, convert for each voice, and write shards."""
+"""The conversion task: analyse each source once, convert for each voice, and write shards."""
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from tqdm import tqdm
 
-from sascf.audio.signal import amplitude
-from sascf.dataset import rvc_rows
-from sascf.dataset.conditions import REAL
-from sascf.dataset.rvc_plan import Cast, Piece, RvcPlanner, load_rvc_plan, save_rvc_plan
-from sascf.errors import SascfError
-from sascf.pipeline.build import Build, Shard
-from sascf.pipeline.gpus import claimed_device
-from sascf.pipeline.jobs.corpora import reader_of, usable_table
-from sascf.pipeline.jobs.shards import store_shard
-from sascf.pipeline.recipes import Recipes
+from sascf.dataset.conditions import CONVERTED
+from sascf.dataset.rows import Origin, WeightFile
+from sascf.dataset.settings import Mix
+from sascf.dataset.tasks.conversion import rows
+from sascf.dataset.tasks.conversion.plan import Clip, SourceWork, TargetWork
+from sascf.pipeline.gpus import Machine
+from sascf.pipeline.job import Input, Inputs, OptionalInput, Output, Supports, Trace
+from sascf.pipeline.jobs.inputs import Place, require_unchanged
+from sascf.pipeline.jobs.mixing import origin_of, stored_origin
+from sascf.storage.checksums import Checksums
+from sascf.storage.documents import read_document
 from sascf.storage.stores import Store, write_store
-from sascf.voices.catalogue import SHARED_FILES, SHARED_FOLDER
+from sascf.voices.catalogue import ConversionSettings, VoiceFiles, choose_voices
 from sascf.voices.registry import CONVERTERS
 
 
-def rvc_plan(build: Build) -> None:
-    config, rvc = build.config, build.config.rvc
-    speech, reader = usable_table(build, build.rvc_role).recordings, reader_of(build, build.rvc_role)
-
-    def audible(piece: Piece) -> bool:
-        return bool(reader.read(*piece)[0].std() > amplitude(rvc_rows.SILENCE_DBFS))
-
-    planner = RvcPlanner(speech, build.rvc_seconds, audible, config.seed)
-    targets = [voice.name for voice in Recipes(build).voices] or planner.speakers_as_targets(rvc.targets)
-    scenes = usable_table(build, "scenes").recordings if rvc.mix_scenes else []
-    plan, cast = planner.plan(targets, build.split_sizes("rvc"), config.splits.model_dump(), scenes)
-    if len(plan) < 2 * rvc.clips:
-        print(f"rvc.clips is {rvc.clips}, but the speakers' recordings allow only {len(plan) // 2} clips per class.")
-    cast.save(build.cast)
-    save_rvc_plan(build.plan_of("rvc"), plan)
-
-
-def _device(build: Build) -> str:
-    return build.config.device if build.config.rvc.converter == "rvc" else "cpu"
-
-
-def analyse(build: Build, source: str) -> None:
-    """A slot beyond the sources stays empty: the config fixes the jobs, but only the corpus knows who speaks."""
-    config, cast = build.config, Cast.load(build.cast)
-    if int(source) >= len(cast.sources):
-        return write_store(build.analysis_file(source), [], {})
-    plan, reader = load_rvc_plan(build.plan_of("rvc")), reader_of(build, build.rvc_role)
-    with claimed_device(_device(build), build.work / "gpus") as device:
-        analyser = CONVERTERS[config.rvc.converter].load_analyser(config.weights, device)
-        arrays = rvc_rows.analysed_source(cast.sources[int(source)], plan, cast, reader, analyser)
-        write_store(build.analysis_file(source), arrays, {})
+def rvc_analyse(
+    *,
+    converter: str,
+    machine: Machine,
+    corpus: Place,
+    models: Place,
+    trace: Trace,
+    planned: Input,
+    weights: OptionalInput,
+    root: Supports,
+    out: Output,
+) -> None:
+    spec, work = CONVERTERS[converter], read_document(planned, SourceWork)
+    if not work.pieces:
+        return write_store(out, [], stored_origin(Origin(), trace))
+    with machine.claimed_device(spec.uses_engine) as device:
+        analyser = spec.load_analyser(models.folder.parent, device)
+        models.surveyed_weights(weights)
+        write_store(out, rows.analysed_source(work, corpus.reader(root[0]), analyser), stored_origin(Origin(), trace))
 
 
-def convert(build: Build, slot: str) -> None:
-    config, cast, recipes = build.config, Cast.load(build.cast), Recipes(build)
-    target, voice = cast.targets[int(slot)], recipes.voices[int(slot)] if recipes.voices else None
-    clips = [clip for clip in load_rvc_plan(build.plan_of("rvc")) if clip.target == target]
-    weights = recipes.digests.describe(SHARED_FILES, config.weights / SHARED_FOLDER) if voice else []
-    for file in voice.files if voice else ():
-        weights.append({"voice": target, "file": file.name, "sha256": recipes.digests.of(file), "published": None})
-    with claimed_device(_device(build), build.work / "gpus") as device, Store(build.rvc_parts_of(REAL)) as analyses:
-        reference = [rvc_rows.analysis_of(piece, analyses) for piece in cast.references.get(target, [])]
-        converter = CONVERTERS[config.rvc.converter].load_converter(voice, reference, config.rvc, device)
-        fakes = rvc_rows.converted_clips(clips, analyses, converter, config.seed)
-        origin = {"device": converter.device, "precision": converter.precision, "weights": weights}
-        write_store(build.conversion_file(slot), tqdm(fakes, target, len(clips), delay=30, mininterval=30), origin)
+def rvc_convert(
+    *,
+    converter: str,
+    conversion: ConversionSettings,
+    seed: int,
+    machine: Machine,
+    voices: Place | None,
+    trace: Trace,
+    planned: Input,
+    analyses: Inputs,
+    weights: OptionalInput,
+    voice: OptionalInput,
+    out: Output,
+) -> None:
+    spec, work = CONVERTERS[converter], read_document(planned, TargetWork)
+    shared_files, voice_files = _weight_files(weights), _weight_files(voice)
+    located = _located(voice_files, voices) if voices else None
+    with machine.claimed_device(spec.uses_engine) as device, Store(analyses) as store:
+        target_speech = [rows.analysis_of(piece, store) for piece in work.references]
+        loaded = spec.load_converter(located, target_speech, conversion, device)
+        fakes = rows.converted_pieces(work, store, loaded, seed)
+        progress = tqdm(fakes, work.target, len(work.pieces), delay=30, mininterval=30)
+        files = shared_files + voice_files
+        write_store(out, progress, lambda: stored_origin(Origin(loaded.device, loaded.precision, files), trace))
 
 
-def rvc_shard(build: Build, codec: str, name: str) -> None:
-    """Rows are spread evenly over a split's shards, since the corpus may allow fewer than were asked for."""
-    shard, plan = Shard("rvc", codec, name), load_rvc_plan(build.plan_of("rvc"))
-    clips = [clip for clip in plan if clip.split == shard.split and bool(clip.target) == (codec != REAL)]
-    count = build.shard_counts("rvc")[shard.split]
-    if len(clips) < count:
-        raise SascfError(f"The {shard.split} split has {len(clips)} rvc clips for {count} shards. Lower rvc.clips.")
-    own = clips[len(clips) * shard.number // count : len(clips) * (shard.number + 1) // count]
-    scenes = reader_of(build, "scenes") if build.config.rvc.mix_scenes else None
-    with Store(build.rvc_parts_of(codec)) as speech:
-        store_shard(build, shard, rvc_rows.rvc_rows(shard, own, speech, scenes, build.config), speech.origins)
+def _weight_files(survey: Path | None) -> tuple[WeightFile, ...]:
+    return read_document(survey, tuple[WeightFile, ...]) if survey else ()
+
+
+def _located(files: tuple[WeightFile, ...], voices: Place) -> VoiceFiles:
+    [voice] = choose_voices(voices.folder, [str(files[0].voice)], seed=0)
+    require_unchanged(files, voice.files, Checksums(voices.checksums))
+    return voice
+
+
+def rvc_shard(
+    *, codec: str, mix: Mix, corpus: Place, trace: Trace, planned: Input, speech: Inputs, root: Supports, out: Output
+) -> None:
+    from sascf.dataset.shards import write_shard  # the other jobs need no pyarrow
+
+    scenes = corpus.reader(root[0]) if root else None
+    with Store(speech) as store:
+        write_shard(
+            out,
+            rows.rendered(read_document(planned, list[Clip]), store, scenes, mix),
+            condition=CONVERTED,
+            codec=codec,
+            rate=mix.sample_rate,
+            origin=origin_of(store),
+            provenance=trace.provenance,
+        )

@@ -1,0 +1,94 @@
+# What a build is made from: corpora, weights and voices, each described by its checksums.
+
+
+rule download_corpus:
+    """Runs on the submitting host, since compute nodes often have no network."""
+    output:
+        marker=layout.fetched_marker("{folder}"),
+    log:
+        layout.log("download_corpus", "{folder}"),
+    benchmark:
+        layout.timing("download_corpus", "{folder}")
+    localrule: True
+    conda:
+        CPU_ENV
+    threads: 1
+    resources:
+        mem_mb=growing(500),
+        runtime=growing(720),
+    params:
+        recipe=recipe("download_corpus"),
+    shell:
+        "job {log:q} sources.download_corpus {params:q} --marker {output.marker:q}"
+
+
+rule scan:
+    """Decodes every recording once, and lists the unusable ones."""
+    input:
+        lambda w: wiring.fetched(w.role),
+    output:
+        **wiring.scan_outputs("{role}"),
+    log:
+        layout.log("scan", "{role}"),
+    benchmark:
+        layout.timing("scan", "{role}")
+    conda:
+        CPU_ENV
+    threads: 4
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(60),
+    params:
+        recipe=recipe("scan"),
+        options=options(
+            folder=lambda w: layout.corpus_folder(cfg.corpora[w.role]),
+            checksums=lambda w: layout.checksums(w.role),
+            findings=lambda w: layout.findings(w.role),
+            results=cfg.results,
+        ),
+    shell:
+        "job {log:q} sources.scan {params:q} --table {output.table:q} --root {output.root:q} "
+        "--unusable {output.unusable:q}"
+
+
+rule download_weights:
+    """Runs on the submitting host, since compute nodes often have no network."""
+    output:
+        files=layout.weights("{model}"),
+    log:
+        layout.log("download_weights", "{model}"),
+    benchmark:
+        layout.timing("download_weights", "{model}")
+    localrule: True
+    conda:
+        CPU_ENV
+    threads: 1
+    resources:
+        mem_mb=growing(500),
+        runtime=growing(120),
+    params:
+        recipe=recipe("download_weights"),
+        options=options(folder=lambda w: cfg.weights / w.model, checksums=lambda w: layout.checksums(w.model)),
+    shell:
+        "job {log:q} sources.download_weights {params:q} --files {output.files:q}"
+
+
+rule list_voices:
+    """Chooses the voices, and describes each one's files."""
+    output:
+        **wiring.voice_outputs(),
+    log:
+        layout.log("list_voices"),
+    benchmark:
+        layout.timing("list_voices")
+    conda:
+        CPU_ENV
+    threads: 1
+    resources:
+        mem_mb=growing(500),
+        runtime=growing(10),
+    params:
+        recipe=recipe("list_voices"),
+        options=options(folder=cfg.rvc.voices, checksums=layout.checksums("voices")),
+    shell:
+        "job {log:q} sources.list_voices {params:q} --names {output.names:q} --voices {output.voices:q}"

@@ -1,0 +1,132 @@
+"""A results folder that the code of release 0.1.0 built, taken from this repository's history."""
+
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+
+import pandas as pd
+import pytest
+import soundfile
+import yaml
+
+import sascf
+from tests.builds import ROOT, digests_of, rows_of, run_jobs, small_config, workflow, write_corpora
+from tests.signals import save, voice
+
+RELEASE = "555364c"
+CONDITIONS = ("M_rr", "M_ff", "m_f", "rvc")
+PASSES = ("genuine_pass", "codec_pass", "rvc_analyse", "rvc_convert")
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    """`release(values)` builds with that code's own jobs, in a process of its own."""
+    archive = subprocess.run(
+        ["git", "archive", RELEASE, "workflow_scripts", "tests/*.py"], cwd=ROOT, capture_output=True
+    )
+    if archive.returncode:
+        pytest.skip(f"the history lacks commit {RELEASE}")
+    folder = tmp_path_factory.mktemp("release")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    script = "import json, sys, tests.builds as old; old.run_jobs(json.loads(sys.argv[1]), detectors=bool(sys.argv[2]))"
+
+    def build(values, detectors=False):
+        command = [sys.executable, "-c", script, json.dumps(values, default=str), "yes" * detectors]
+        subprocess.run(command, cwd=folder, env=os.environ | {"PYTHONPATH": "workflow_scripts"}, check=True)
+
+    return build
+
+
+@pytest.fixture(scope="module")
+def original(release, tmp_path_factory, standins):
+    folder = tmp_path_factory.mktemp("original")
+    values = small_config(folder, conditions=CONDITIONS[:3], codecs=["OPUS", "F1"], shard_size=4, health_check=False)
+    values["weights"] = str(standins("F1"))
+    release(values, detectors=True)
+    return values
+
+
+@pytest.fixture
+def values(original, tmp_path):
+    """Its settings, for a copy of it."""
+    return original | {"results": shutil.copytree(original["results"], tmp_path / "results")}
+
+
+def audio_of(dataset):
+    return [
+        (row["condition"], row["codec"], row["id"], row["audio"])
+        for name in CONDITIONS
+        for row in rows_of(dataset, name)
+    ]
+
+
+def test_it_verifies_exports_and_scores(values, tmp_path, command):
+    dataset, studied = values["results"] / "dataset", values["results"] / "detectors/codec"
+    assert command("verify", dataset)[0] == command("export", dataset, "--out", tmp_path / "export")[0] == 0
+    assert command("score", studied / "test_scores.tsv", "--dataset", dataset, "--out", tmp_path / "tables")[0] == 0
+    then, now = (pd.read_csv(folder / "conditions.csv")["eer"] for folder in (studied, tmp_path / "tables"))
+    pd.testing.assert_series_equal(then, now, atol=1e-4)
+
+
+def test_its_detector_scores_as_before(values):
+    studied = values["results"] / "detectors/codec"
+    scores = pd.read_csv(studied / "test_scores.tsv", sep="\t", index_col=0)["cm-score"]
+    detector = sascf.load_detector(studied / "best.detector")
+    for row in rows_of(values["results"] / "dataset", "M_rr")[-2:]:
+        assert detector.score(*soundfile.read(io.BytesIO(row["audio"]))) == pytest.approx(scores[row["key"]], abs=1e-3)
+
+
+def test_the_same_config_gives_the_same_audio(values, tmp_path):
+    assert audio_of(run_jobs(values | {"results": tmp_path / "new"}).dataset) == audio_of(values["results"] / "dataset")
+
+
+@pytest.mark.parametrize("passes", ["kept", "deleted"])
+def test_a_run_with_its_settings_repeats_no_pass(values, command, passes):
+    shards = {name: each for name, each in digests_of(values["results"] / "dataset").items() if ".parquet" in name}
+    if passes == "deleted":
+        shutil.rmtree(values["results"] / "work/passes/F1")
+    build = run_jobs(values, detectors=True)
+    assert not build.ran(*PASSES, "mix", "rvc_shard") and shards.items() <= digests_of(build.dataset).items()
+    assert command("verify", build.dataset)[0] == 0 and "kbps: 12" in build.card.read_text()
+    assert not run_jobs(values, detectors=True).ran()
+
+
+def test_a_dry_run_changes_nothing(values, tmp_path):
+    before = digests_of(values["results"])
+    output = workflow(tmp_path, values | {"results": "results", "conditions": list(values["conditions"])}, "--dry-run")
+    assert "rule extract:" in output and "rule codec_pass:" not in output and digests_of(values["results"]) == before
+
+
+def test_its_passes_serve_new_conditions_and_follow_new_settings(values, tmp_path):
+    changed = values | {"conditions": [*values["conditions"], "M_fr"], "codec_options": {"OPUS": {"kbps": 6}}}
+    build = run_jobs(changed)
+    assert {job.split()[1] for job in build.ran(*PASSES)} == {"OPUS"}
+    assert audio_of(build.dataset) == audio_of(run_jobs(changed | {"results": tmp_path / "new"}).dataset)
+
+
+def test_a_bitrate_that_its_settings_misstate_is_not_believed(values):
+    settings = values["results"] / "settings.yaml"
+    change = {"codec_options": {"OPUS": {"kbps": 6}}}
+    settings.write_text(yaml.safe_dump(yaml.safe_load(settings.read_text()) | change))
+    assert len(run_jobs(values | change).ran("codec_pass")) == 3 * 4
+
+
+def test_only_passes_whose_audio_changes_are_redone(release, tmp_path):
+    values = small_config(tmp_path, **write_corpora(tmp_path, scene_s=1), conditions=["M_ff"], rvc={"enabled": False})
+    release(values)
+    used = pd.read_csv(tmp_path / "results/plan.csv").groupby("split")["speech_file"].first()
+    save(tmp_path / "speech" / used["test"], voice(1.2, 16000, seed=99), 16000)
+    redone = run_jobs(values).ran("codec_pass")  # short scenes are now looped
+    assert [job.split(maxsplit=2)[2] for job in redone if "speech" in job] == ["speech test-00000"] and len(redone) == 4
+
+
+def test_it_waits_for_a_corpus_that_is_not_mounted(values, capsys):
+    before = digests_of(values["results"])
+    with pytest.raises(SystemExit):
+        run_jobs(values | {"speech": {"corpus": "folder", "path": "/nowhere"}})
+    assert "Set speech.path" in capsys.readouterr().err and digests_of(values["results"]) == before

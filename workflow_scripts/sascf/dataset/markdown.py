@@ -1,0 +1,35 @@
+"""Tables and code blocks for the card, in which users' text stays text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+_MARKUP = re.compile(
+    r"""[\\`*<>\[\]|&$~]  # always special
+      | (?<![^\W_])_      # an underscore at the start of a word
+      | _(?![^\W_])       # or at its end""",
+    re.VERBOSE,
+)
+
+
+class Markup(str):
+    """A cell that is not escaped."""
+
+
+def table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    lines = [header, ["---"] * len(header), *([_cell(value) for value in row] for row in rows)]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, Markup):
+        return value
+    text = f"{value:,}" if isinstance(value, int) else str(value)
+    return _MARKUP.sub(lambda match: f"&#{ord(match[0])};", text)
+
+
+def yaml_block(text: str) -> str:
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest_run + 1)
+    return f"{fence}yaml\n{text}{fence}\n"

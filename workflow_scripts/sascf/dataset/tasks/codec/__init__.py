@@ -1,0 +1,1 @@
+"""Speech and scenes through codecs, in the conditions of SAS-CF."""

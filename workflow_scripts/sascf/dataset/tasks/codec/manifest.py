@@ -1,0 +1,100 @@
+"""What the codec task's manifest holds, and its part of the card."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sascf.dataset import markdown
+from sascf.dataset.conditions import CONDITIONS
+from sascf.dataset.rows import WeightFile
+from sascf.dataset.tasks.base import Manifest, Stored, weights_table
+from sascf.dataset.tasks.codec.task import CodecTask
+from sascf.errors import SascfError
+
+if TYPE_CHECKING:
+    from sascf.dataset.tasks.codec.plan import Clip
+
+
+class Health(Stored):
+    score: float
+    pass_mark: float
+
+    @property
+    def passed(self) -> bool:
+        return self.score >= self.pass_mark
+
+    def require_passed(self, codec: str, results: Path) -> None:
+        if not self.passed:
+            raise SascfError(
+                f"Codec {codec} failed its health check: its output resembles the input by {self.score:.2f}, and a "
+                f"working codec reaches {self.pass_mark}. Listen to the audio in {results / 'health' / codec}, and "
+                "replace the weights. For stand-in weights, set health_check: false."
+            )
+
+
+class CodecFacts(Stored):
+    name: str
+    licence: str
+    devices: list[str]  # each with its precision
+    weights: tuple[WeightFile, ...]
+    health: Health | None
+
+    @property
+    def health_text(self) -> str:
+        if self.health is None:
+            return "no weights to check"
+        verdict = "passed" if self.health.passed else "FAILED"
+        return f"{self.health.score:.3f}, {verdict} (pass mark {self.health.pass_mark})"
+
+
+class PlanCounts(Stored):
+    clips: int
+    speakers: int
+    locations: int
+    repeated_scenes: int
+    repeated_utterances: int
+
+    @classmethod
+    def of(cls, plan: Sequence[Clip]) -> PlanCounts:
+        return cls(
+            clips=len(plan),
+            speakers=len({clip.labels.speaker for clip in plan}),
+            locations=len({clip.labels.location for clip in plan}),
+            repeated_scenes=len(plan) - len({clip.scene for clip in plan}),
+            repeated_utterances=len(plan) - len({clip.speech for clip in plan}),
+        )
+
+
+class CodecManifest(Manifest):
+    task = CodecTask
+
+    plan: PlanCounts
+    codecs: dict[str, CodecFacts]
+
+    def describe(self, condition: str) -> tuple[str, str]:
+        return CONDITIONS[condition].formula, str(CONDITIONS[condition].label)
+
+    def is_mixed(self, condition: str) -> bool:
+        return CONDITIONS[condition].is_mixed
+
+    def has_fixed_length(self) -> bool:
+        return True
+
+    def card_section(self) -> str:
+        plan = self.plan
+        text = (
+            f"The plan has {plan.clips:,} clips from {plan.speakers} speakers and {plan.locations} locations. "
+            f"Repeated scenes: {plan.repeated_scenes:,}. Repeated utterances: {plan.repeated_utterances:,}.\n"
+        )
+        if not self.codecs:
+            return text
+        rows = [
+            (name, codec.name, codec.licence, ", ".join(codec.devices), codec.health_text)
+            for name, codec in self.codecs.items()
+        ]
+        text += "\n## Codecs\n\n" + markdown.table(["ID", "codec", "licence", "device and precision", "health"], rows)
+        if not self.settings["health_check"]:
+            text += "\n**The health check was off.** If the weights are stand-ins, the fakes are noise.\n"
+        return text + weights_table((name, file) for name, codec in self.codecs.items() for file in codec.weights)

@@ -1,0 +1,65 @@
+"""Codec passes, and the rows that are mixed from them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from sascf.audio.signal import Audio, as_mono, fit_length, resample, to_pcm, with_peak
+from sascf.corpora.recordings import Excerpt, in_reading_order
+from sascf.dataset.mix import mix
+from sascf.dataset.rows import Labels, Rendered
+from sascf.dataset.settings import Mix
+from sascf.storage.stores import Store
+
+if TYPE_CHECKING:
+    from sascf.codecs.base import Codec
+    from sascf.corpora.reader import Reader
+
+Pass = Iterator[tuple[str, Audio]]  # what a store keeps, by name
+
+
+class Portioned(NamedTuple):
+    """A portion's clips, as lists of equal length."""
+
+    labels: Sequence[Labels]
+    speech: Sequence[Excerpt]
+    scenes: Sequence[Excerpt]
+
+
+def genuine_pass(reader: Reader, excerpts: Sequence[Excerpt], rate: int) -> Pass:
+    return ((excerpt.name, resample(*reader.read(excerpt), rate)) for excerpt in in_reading_order(excerpts))
+
+
+def codec_pass(codec: Codec, reader: Reader, excerpts: Sequence[Excerpt], rate: int) -> Pass:
+    """The codec gets each recording at its original rate and level."""
+    excerpts = in_reading_order(excerpts)
+    fakes = codec.resynthesize_many((partial(reader.read, excerpt) for excerpt in excerpts), rate)
+    return zip((excerpt.name for excerpt in excerpts), fakes, strict=True)
+
+
+def mixture_pass(codec: Codec, clips: Portioned, speech: Store, scenes: Store, settings: Mix) -> Pass:
+    """The codec gets `M_rr` exactly as its shard holds it."""
+    genuine = mixed_rows(clips, speech, scenes, settings)
+    sources = ((as_mono(to_pcm(row.audio)[0]), settings.sample_rate) for row in genuine)
+    return zip((str(labels.id) for labels in clips.labels), codec.resynthesize_many(sources), strict=True)
+
+
+def mixed_rows(clips: Portioned, speech: Store, scenes: Store, settings: Mix) -> Iterator[Rendered]:
+    """Either store may hold a codec's output."""
+    for labels, utterance, scene in zip(*clips, strict=True):
+        audio = mix(speech[utterance.name], scenes[scene.name], settings)
+        yield Rendered(audio, labels, min(utterance.seconds, settings.seconds))
+
+
+def coded_mixture_rows(clips: Portioned, mixtures: Store, settings: Mix) -> Iterator[Rendered]:
+    for labels, utterance in zip(clips.labels, clips.speech, strict=True):
+        audio = with_peak(mixtures[str(labels.id)], settings.peak)
+        yield Rendered(audio, labels, min(utterance.seconds, settings.seconds))
+
+
+def scene_rows(clips: Portioned, scenes: Store, settings: Mix) -> Iterator[Rendered]:
+    """They keep the level that the codec returned."""
+    for labels, scene in zip(clips.labels, clips.scenes, strict=True):
+        yield Rendered(fit_length(scenes[scene.name], settings.samples), labels, speech_end_s=0)

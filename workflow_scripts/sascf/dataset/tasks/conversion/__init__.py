@@ -1,0 +1,1 @@
+"""Speakers converted into one another's voices."""

@@ -1,0 +1,77 @@
+"""The audio of the conversion task. Both classes get one length, rate, band, high-pass and level."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sascf.audio.bands import band_of, within_band
+from sascf.audio.signal import Audio, amplitude, peak, resample, rms, with_rms
+from sascf.corpora.recordings import Excerpt, in_reading_order
+from sascf.dataset.mix import mix
+from sascf.dataset.rows import Rendered
+from sascf.dataset.settings import Mix
+from sascf.dataset.tasks.conversion.plan import Clip, SourceWork, TargetWork, piece_name
+from sascf.seeding import seeded_number
+from sascf.storage.stores import Store
+from sascf.voices.base import RATE, Analyser, Analysis, Converter, high_pass, median_pitch_hz
+
+if TYPE_CHECKING:
+    from sascf.corpora.reader import Reader
+
+LEVEL_DBFS = -30  # leaves room for the peakiest conversion
+_HIGHEST_PEAK = 0.5
+
+
+def analysed_source(work: SourceWork, reader: Reader, analyser: Analyser) -> Iterator[tuple[str, NDArray[Any]]]:
+    """A speaker's genuine rows, and one analysis of each piece that any voice converts or learns from."""
+    converted, pitches = set(work.converted), []
+    for piece in in_reading_order(work.pieces):
+        source = resample(*reader.read(piece), RATE)
+        genuine = high_pass(source)
+        gain = np.float32(min(amplitude(LEVEL_DBFS) / (rms(genuine) or 1), _HIGHEST_PEAK / (peak(genuine) or 1)))
+        yield _audio_entry(piece), genuine * gain
+        if piece in converted or piece in work.references:
+            analyse = analyser.analyse if piece in converted else analyser.analyse_target
+            analysis = analyse(source * gain)
+            pitches.append({"pitch_hz": analysis["pitch_hz"]})
+            yield from ((f"{piece_name(piece)}/analysis/{name}", array) for name, array in analysis.items())
+    yield f"{work.speaker}/median_hz", np.array(median_pitch_hz(pitches) or 0.0)
+
+
+def analysis_of(piece: Excerpt, analyses: Store) -> Analysis:
+    return analyses.group(f"{piece_name(piece)}/analysis")
+
+
+def converted_pieces(work: TargetWork, analyses: Store, converter: Converter, seed: int) -> Iterator[tuple[str, Audio]]:
+    for speaker, piece in work.pieces:
+        median_hz = float(analyses[f"{speaker}/median_hz"]) or None
+        noise_seed = seeded_number(seed, piece_name(piece), work.target)
+        fake = converter.convert(analysis_of(piece, analyses), median_hz, noise_seed)
+        yield _audio_entry(piece, work.target), _matched(fake, analyses[_audio_entry(piece)])
+
+
+def _matched(fake: Audio, genuine: Audio) -> Audio:
+    """At the genuine piece's level, and with no band that it lacks."""
+    fake = with_rms(fake, rms(genuine))
+    if band := band_of(genuine, RATE, RATE):
+        return with_rms(within_band(fake, genuine, RATE, band), rms(genuine))
+    return fake
+
+
+def _audio_entry(piece: Excerpt, target: str | None = None) -> str:
+    return f"{piece_name(piece)}/{target or 'audio'}"
+
+
+def rendered(clips: Iterable[Clip], speech: Store, scenes: Reader | None, settings: Mix) -> Iterator[Rendered]:
+    """`speech` holds the analysed sources for genuine clips, and the conversions for fakes."""
+    rate = settings.sample_rate
+    for clip in clips:
+        audio = resample(speech[_audio_entry(clip.speech, clip.labels.target)], RATE, rate)
+        speech_end_s = len(audio) / rate
+        if scenes and clip.scene:
+            audio = mix(audio, resample(*scenes.read(clip.scene), rate), settings)
+        yield Rendered(audio, clip.labels, speech_end_s)

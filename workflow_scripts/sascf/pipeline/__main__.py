@@ -1,0 +1,5 @@
+import sys
+
+from sascf.pipeline.job import main
+
+sys.exit(main())

@@ -1,0 +1,67 @@
+"""Fetching and surveying what a build is made from: corpora, weights and voices."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from sascf.corpora.kind import Content
+from sascf.corpora.registry import CORPORA, list_corpus
+from sascf.corpora.scan import scan as scan_listing
+from sascf.corpora.settings import corpus_holding
+from sascf.pipeline import planning
+from sascf.pipeline.config import files_of_models
+from sascf.pipeline.job import Output, Outputs
+from sascf.storage.checksums import Checksums, Memo
+from sascf.storage.documents import document_text
+from sascf.storage.download import fetch_missing
+from sascf.storage.files import write_text
+from sascf.voices.catalogue import choose_voices
+
+
+def download_corpus(*, content: Content, kind: str, marker: Output) -> None:
+    corpus = CORPORA[content][kind]
+    print(f"Fetching {corpus.credit}.\nLicence: {corpus.licence}.", flush=True)
+    if corpus.fetch:
+        corpus.fetch(marker.parent)
+    write_text(marker, "")
+
+
+def scan(
+    *,
+    role: str,
+    content: Content,
+    corpus: dict[str, Any],
+    folder: Path,
+    results: Path,
+    checksums: Path,
+    findings: Path,
+    table: Outputs,
+    root: Outputs,
+    unusable: Outputs,
+) -> None:
+    listing = list_corpus(corpus_holding(content, corpus), folder, role.replace("_", ".")).without(results)
+    memos = Checksums(checksums), Memo(findings)
+    found = scan_listing(listing, *memos)
+    for memo in memos:
+        memo.save()
+    planning.write_documents(planning.scan_documents(found, listing, folder), table=table, root=root, unusable=unusable)
+    print(f"{role}: {found.summary()}")
+    if found.table.unusable:
+        print(f"The unusable ones are listed in {unusable[0]}.")
+
+
+def download_weights(*, model: str, folder: Path, checksums: Path, files: Output) -> None:
+    fetch_missing(files_of_models()[model], folder)
+    memo = Checksums(checksums)
+    write_text(files, document_text(planning.weight_files(files_of_models()[model], folder, memo)))
+    memo.save()
+
+
+def list_voices(
+    *, targets: int | list[str], seed: int, folder: Path, checksums: Path, names: Outputs, voices: Outputs
+) -> None:
+    memo = Checksums(checksums)
+    documents = planning.voice_documents(choose_voices(folder, targets, seed), memo)
+    planning.write_documents(documents, names=names, voices=voices)
+    memo.save()

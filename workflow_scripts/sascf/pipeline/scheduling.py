@@ -1,0 +1,67 @@
+"""Makes Snakemake rerun jobs by sascf's records, in place of file times and its own memory in `.snakemake/`.
+
+Snakemake has no public way to ask for that. All use of its internals is in this module, and `pyproject.toml` caps its
+version for it.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from snakemake.dag import DAG
+from snakemake.jobs import Job
+from snakemake.settings.enums import RerunTrigger
+
+from sascf.errors import or_exit
+from sascf.pipeline.freshness import Freshness
+from sascf.pipeline.run import Run, Scheduled
+from sascf.pipeline.stages import STAGES
+
+_snakemakes_decision = DAG.update_needrun
+
+
+def rerun_by_records(workflow: Any, run: Run) -> None:
+    """Call this while the Snakefile is read. A job on a cluster node is only told to run, and needs no verdict."""
+    if not workflow.is_main_process:
+        return
+    Job.output_mintime = property(_no_time)
+
+    async def decide(dag: Any, create_inventory: bool = False) -> None:
+        workflow.dag_settings.rerun_triggers = frozenset([RerunTrigger.MTIME])  # which `_no_time` silences
+        outdated = or_exit(lambda: [job for job in dag.jobs if _is_outdated(job, run.freshness)])
+        dag.forcefiles.update(file for job in outdated for file in job.output)
+        # Snakemake reruns all that lies behind a running job. Behind these, the records have already decided.
+        settled = [job for job in dag.jobs if job.rule.name in STAGES and STAGES[job.rule.name].counts_by_content]
+        readers = {job: dag.depending.pop(job) for job in settled if job in dag.depending}
+        await _snakemakes_decision(dag)
+        dag.depending.update(readers)
+        for job in dag.jobs:
+            dag.reason(job).no_metadata = dag.reason(job).outdated_metadata = False
+        if not workflow.dryrun and not any(dag.needrun_jobs()):  # no `onstart` will follow
+            run.freshness.save()
+
+    DAG.update_needrun = decide
+
+
+async def _no_time(_: Job) -> None:
+    return None
+
+
+def _is_outdated(job: Any, freshness: Freshness) -> bool:
+    """Missing files are left to Snakemake, which makes them only if they are needed."""
+    for file in job.output:
+        if Path(file).exists():
+            record = freshness.records.get(freshness.records.name_of(file))
+            if record is None or record.recipe != job.params.recipe or not freshness.is_current(file):
+                return True
+    return False
+
+
+def scheduled(workflow: Any) -> Scheduled:
+    jobs = list(workflow.dag.needrun_jobs())
+    return Scheduled(
+        outputs=[Path(file) for job in jobs for file in job.output],
+        logs=[Path(file) for job in jobs for file in job.log],
+        timings=[Path(job.benchmark) for job in jobs if job.benchmark],
+    )

@@ -1,0 +1,50 @@
+"""The workflow's rules, as the records know them."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Kind(Enum):
+    SURVEY = auto()  # describes files outside the results, so it is outdated when they change
+    PLAN = auto()  # quick enough to be worked out ahead of a run
+    SUPPORT = auto()  # other jobs wait for it, but it does not shape what they write
+    WORK = auto()
+
+
+class Stage(NamedTuple):
+    kind: Kind
+    version: int
+
+    @property
+    def counts_by_content(self) -> bool:
+        """If so, running it again outdates only the readers of those outputs that come out differently."""
+        return self.kind is not Kind.WORK
+
+
+# Raise a version when that stage's output changes. Codecs and feature sets have their own, in their tables.
+STAGES = {
+    "download_corpus": Stage(Kind.SUPPORT, 1),
+    "scan": Stage(Kind.SURVEY, 2),
+    "download_weights": Stage(Kind.SURVEY, 1),
+    "list_voices": Stage(Kind.SURVEY, 1),
+    "plan": Stage(Kind.PLAN, 2),
+    "rvc_plan": Stage(Kind.PLAN, 2),
+    "health": Stage(Kind.SUPPORT, 2),
+    "repeats": Stage(Kind.SUPPORT, 1),
+    "genuine_pass": Stage(Kind.WORK, 1),
+    "codec_pass": Stage(Kind.WORK, 1),
+    "mix": Stage(Kind.WORK, 1),
+    "rvc_analyse": Stage(Kind.WORK, 1),
+    "rvc_convert": Stage(Kind.WORK, 1),
+    "rvc_shard": Stage(Kind.WORK, 1),
+    "manifest": Stage(Kind.WORK, 1),
+    "rvc_manifest": Stage(Kind.WORK, 1),
+    "card": Stage(Kind.WORK, 2),
+    "extract": Stage(Kind.WORK, 1),
+    "sample": Stage(Kind.WORK, 2),
+    "trial": Stage(Kind.WORK, 2),
+    "detector": Stage(Kind.WORK, 2),
+    "page": Stage(Kind.WORK, 2),
+}
