@@ -8,6 +8,7 @@ import pytest
 
 import sascf
 from sascf import SascfError
+from sascf.storage.stores import Store, write_store
 from tests.signals import noise
 
 
@@ -61,3 +62,15 @@ def test_a_readers_error_reaches_the_caller(codec, monkeypatch):
 
     with pytest.raises(SascfError, match="unreadable"):
         list(codec.resynthesize_many([(noise(0.1, 16000), 16000)] * 9 + [read]))
+
+
+def test_sources_may_come_from_more_stores_than_stay_open(codec, monkeypatch, tmp_path):
+    monkeypatch.setenv("OMP_NUM_THREADS", "8")
+    sounds = {str(seed): noise(4, 16000, seed) for seed in range(40)}
+    for name, sound in sounds.items():
+        write_store(tmp_path / name, [(name, sound)], {})
+    codec.transmit = lambda clips: clips
+    names = list(sounds) * 5
+    with Store([tmp_path / name for name in sounds]) as store:
+        fakes = codec.resynthesize_many(lambda name=name: (store[name], 16000) for name in names)
+        assert all(np.array_equal(fake, sounds[name]) for name, fake in zip(names, fakes, strict=True))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import shlex
+import threading
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -37,10 +38,11 @@ def write_store(path: Path, arrays: Iterable[tuple[str, NDArray[Any]]], origin: 
 
 
 class Store:
-    """Any number of stores read as one, with only a few of them open at a time."""
+    """Any number of stores read as one, with only a few of them open at a time. Several threads may use it."""
 
     def __init__(self, paths: Sequence[Path]) -> None:
         self._open: dict[Path, zipfile.ZipFile] = {}  # the one used longest ago comes first
+        self._lock = threading.Lock()
         self._homes: dict[str, tuple[Path, str]] = {}
         self.origins: list[dict[str, Any]] = []
         for path in paths:
@@ -85,7 +87,8 @@ class Store:
 
     def _read(self, path: Path, entry: str) -> bytes:
         try:
-            return self._archive(path).read(entry)
+            with self._lock:
+                return self._archive(path).read(entry)
         except (zipfile.BadZipFile, KeyError, EOFError) as error:
             remedy = f"Make it again by adding: --forcerun {shlex.quote(str(path))}"
             raise SascfError(f"{path} is damaged. {remedy}") from error

@@ -41,8 +41,12 @@ def codec_pass(codec: Codec, reader: Reader, excerpts: Sequence[Excerpt], rate: 
 
 def mixture_pass(codec: Codec, clips: Portioned, speech: Store, scenes: Store, settings: Mix) -> Pass:
     """The codec gets `M_rr` exactly as its shard holds it."""
-    genuine = mixed_rows(clips, speech, scenes, settings)
-    sources = ((as_mono(to_pcm(row.audio)[0]), settings.sample_rate) for row in genuine)
+
+    def mixture(utterance: Excerpt, scene: Excerpt) -> tuple[Audio, int]:
+        pcm, _ = to_pcm(mix(speech[utterance.name], scenes[scene.name], settings))
+        return as_mono(pcm), settings.sample_rate
+
+    sources = (partial(mixture, *pair) for pair in zip(clips.speech, clips.scenes, strict=True))
     return zip((str(labels.id) for labels in clips.labels), codec.resynthesize_many(sources), strict=True)
 
 

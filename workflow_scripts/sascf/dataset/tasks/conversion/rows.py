@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sascf.audio.bands import band_of, within_band
 from sascf.audio.signal import Audio, amplitude, peak, resample, rms, with_rms
+from sascf.concurrency import map_in_threads
 from sascf.corpora.recordings import Excerpt, in_reading_order
 from sascf.dataset.mix import mix
 from sascf.dataset.rows import Rendered
@@ -17,29 +19,45 @@ from sascf.dataset.settings import Mix
 from sascf.dataset.tasks.conversion.plan import Clip, SourceWork, TargetWork, piece_name
 from sascf.seeding import seeded_number
 from sascf.storage.stores import Store
-from sascf.voices.base import RATE, Analyser, Analysis, Converter, high_pass, median_pitch_hz
+from sascf.voices.base import RATE, Analyser, Analysis, Converter, Request, high_pass, median_pitch_hz
 
 if TYPE_CHECKING:
     from sascf.corpora.reader import Reader
 
 LEVEL_DBFS = -30  # leaves room for the peakiest conversion
 _HIGHEST_PEAK = 0.5
+_PIECES_AT_ONCE = 128  # held in memory, so that an analyser can form batches
+
+
+class _Levelled(NamedTuple):
+    piece: Excerpt
+    source: Audio  # what an analyser hears
+    genuine: Audio  # the same through the high-pass, as its row holds it
 
 
 def analysed_source(work: SourceWork, reader: Reader, analyser: Analyser) -> Iterator[tuple[str, NDArray[Any]]]:
     """A speaker's genuine rows, and one analysis of each piece that any voice converts or learns from."""
-    converted, pitches = set(work.converted), []
-    for piece in in_reading_order(work.pieces):
-        source = resample(*reader.read(piece), RATE)
-        genuine = high_pass(source)
-        gain = np.float32(min(amplitude(LEVEL_DBFS) / (rms(genuine) or 1), _HIGHEST_PEAK / (peak(genuine) or 1)))
-        yield _audio_entry(piece), genuine * gain
-        if piece in converted or piece in work.references:
-            analyse = analyser.analyse if piece in converted else analyser.analyse_target
-            analysis = analyse(source * gain)
-            pitches.append({"pitch_hz": analysis["pitch_hz"]})
-            yield from ((f"{piece_name(piece)}/analysis/{name}", array) for name, array in analysis.items())
+    converted = set(work.converted)
+    only_learnt_from = set(work.references) - converted
+    pieces, pitches = in_reading_order(work.pieces), []
+    for start in range(0, len(pieces), _PIECES_AT_ONCE):
+        held = list(map_in_threads(partial(_levelled, reader), pieces[start : start + _PIECES_AT_ONCE]))
+        of_sources = analyser.analyse_many([each.source for each in held if each.piece in converted])
+        of_targets = analyser.analyse_targets([each.source for each in held if each.piece in only_learnt_from])
+        for piece, _, genuine in held:
+            yield _audio_entry(piece), genuine
+            if piece in converted or piece in only_learnt_from:
+                analysis = next(of_sources if piece in converted else of_targets)
+                pitches.append({"pitch_hz": analysis["pitch_hz"]})
+                yield from ((f"{piece_name(piece)}/analysis/{name}", array) for name, array in analysis.items())
     yield f"{work.speaker}/median_hz", np.array(median_pitch_hz(pitches) or 0.0)
+
+
+def _levelled(reader: Reader, piece: Excerpt) -> _Levelled:
+    source = resample(*reader.read(piece), RATE)
+    genuine = high_pass(source)
+    gain = np.float32(min(amplitude(LEVEL_DBFS) / (rms(genuine) or 1), _HIGHEST_PEAK / (peak(genuine) or 1)))
+    return _Levelled(piece, source * gain, genuine * gain)
 
 
 def analysis_of(piece: Excerpt, analyses: Store) -> Analysis:
@@ -47,10 +65,13 @@ def analysis_of(piece: Excerpt, analyses: Store) -> Analysis:
 
 
 def converted_pieces(work: TargetWork, analyses: Store, converter: Converter, seed: int) -> Iterator[tuple[str, Audio]]:
-    for speaker, piece in work.pieces:
+    def request(speaker: str, piece: Excerpt) -> Request:
         median_hz = float(analyses[f"{speaker}/median_hz"]) or None
         noise_seed = seeded_number(seed, piece_name(piece), work.target)
-        fake = converter.convert(analysis_of(piece, analyses), median_hz, noise_seed)
+        return Request(analysis_of(piece, analyses), median_hz, noise_seed)
+
+    fakes = converter.convert_many(request(speaker, piece) for speaker, piece in work.pieces)
+    for (_, piece), fake in zip(work.pieces, fakes, strict=True):
         yield _audio_entry(piece, work.target), _matched(fake, analyses[_audio_entry(piece)])
 
 
