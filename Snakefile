@@ -19,6 +19,7 @@ configfile: workflow.current_basedir.join("config.yaml").get_path_or_uri(secret_
 include: "rules/common.smk"
 include: "rules/sources.smk"
 include: "rules/codecs.smk"
+include: "rules/gpu.smk"
 include: "rules/rvc.smk"
 include: "rules/dataset.smk"
 include: "rules/detection.smk"

@@ -50,9 +50,9 @@ rule health:
         MODEL_ENV
     threads: 1
     resources:
-        mem_mb=growing(3000),
-        runtime=growing(10),
-        gpu=lambda w: int(GPUS and cfg.codec(w.codec).spec.uses_engine),
+        mem_mb=growing(lambda w: GPU_MEMORY_MB if w.codec in GPU_CODECS else 3000),
+        runtime=growing(15),
+        gpu=lambda w: int(w.codec in GPU_CODECS),
     params:
         recipe=recipe("health"),
         options=options(
@@ -89,6 +89,15 @@ rule genuine_pass:
         "--out {output:q}"
 
 
+PASS_OPTIONS = options(
+    machine=MACHINE,
+    corpus=lambda w: None if w.part == MIXTURE else corpus_place(w.part),
+    models=lambda w: weights_place(cfg.codec(w.codec).model),
+    health_check=cfg.health_check,
+    results=cfg.results,
+)
+
+
 rule codec_pass:
     """One thread a job is the fastest use of a CPU, and makes the output independent of the core count."""
     input:
@@ -107,16 +116,9 @@ rule codec_pass:
     resources:
         mem_mb=growing(lambda w: 3000 if cfg.codec(w.codec).spec.uses_engine else 1000),
         runtime=growing(lambda w: shard_minutes(cfg, cfg.codec(w.codec).spec.cost)),
-        gpu=lambda w: int(GPUS and cfg.codec(w.codec).spec.uses_engine),
     params:
         recipe=recipe("codec_pass"),
-        options=options(
-            machine=MACHINE,
-            corpus=lambda w: None if w.part == MIXTURE else corpus_place(w.part),
-            models=lambda w: weights_place(cfg.codec(w.codec).model),
-            health_check=cfg.health_check,
-            results=cfg.results,
-        ),
+        options=PASS_OPTIONS,
     shell:
         "job {log:q} codecs.codec_pass {params:q} --planned {input.planned:q} --weights {input.weights:q} "
         "--health {input.health:q} --root {input.root:q} --speech {input.speech:q} --scenes {input.scenes:q} "

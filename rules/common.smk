@@ -17,11 +17,11 @@ from sascf.errors import or_exit
 from sascf.pipeline import scheduling
 from sascf.pipeline.config import load_config
 from sascf.pipeline.estimate import estimate
-from sascf.pipeline.gpus import gpu_count
+from sascf.pipeline.gpus import device_for_jobs, gpu_count
 from sascf.pipeline.job import RESULTS_VARIABLE
 from sascf.pipeline.layout import Layout
 from sascf.pipeline.recipes import Recipes
-from sascf.pipeline.resources import growing, shard_minutes, voice_minutes
+from sascf.pipeline.resources import GPU_MEMORY_MB, GPU_THREADS, gpu_minutes, growing, shard_minutes, voice_minutes
 from sascf.pipeline.run import Run
 from sascf.pipeline.wiring import Wiring
 from sascf.study.files import BEST_DETECTOR, SUMMARY
@@ -37,14 +37,16 @@ scheduling.rerun_by_records(workflow, this_run)
 if workflow.is_main_process:
     print(estimate(cfg), file=sys.stderr)
 
-GPUS = gpu_count(cfg.device)
-MACHINE = {"device": cfg.device, "locks": layout.gpu_locks}
+IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+GPUS = gpu_count(cfg.device, ask_torch=not IN_CONDA)
+MACHINE = {"device": device_for_jobs(cfg.device, GPUS), "locks": layout.gpu_locks}
+GPU_CODECS = CODEC_TASK.engine_codecs if GPUS else []
+RVC_ON_GPU = bool(GPUS) and RVC_TASK.converter.uses_engine
 CPU_ENV, MODEL_ENV = "../envs/cpu.yaml", "../envs/gpu.yaml" if GPUS else "../envs/cpu.yaml"
 if GPUS and workflow.local_exec and "gpu" not in workflow.resource_settings.resources:
     workflow.register_resource("gpu", GPUS)
 
 # `job LOG MODULE.FUNCTION ...` calls that function of sascf/pipeline/jobs/, as sascf/pipeline/job.py explains.
-IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 os.environ.update(SASCF_PYTHON="python" if IN_CONDA else sys.executable, SASCF_SOURCE=str(SOURCE))
 os.environ[RESULTS_VARIABLE] = str(cfg.results)
 shell.prefix(
@@ -74,7 +76,8 @@ def weights_place(model):
 
 
 def any_of(*names):
-    return "|".join(map(re.escape, names))
+    """A pattern for these names. Without any, it matches nothing."""
+    return "|".join(map(re.escape, names)) or "(?!)"
 
 
 wildcard_constraints:
@@ -82,6 +85,7 @@ wildcard_constraints:
     condition=any_of(*CONDITIONS, CONVERTED),
     features=r"[a-z]+",
     folder=r"\w+",
+    lane=r"\d+",
     model=r"\w+",
     name=rf"({any_of(*SPLITS)})-\d{{5}}",
     part=any_of(SPEECH, SCENES, MIXTURE),

@@ -46,11 +46,11 @@ rule rvc_analyse:
         layout.timing("rvc_analyse", "{slot}")
     conda:
         MODEL_ENV
-    threads: 1
+    threads: GPU_THREADS if RVC_ON_GPU else 1
     resources:
-        mem_mb=growing(4000),
-        runtime=growing(voice_minutes(cfg)),
-        gpu=int(GPUS and RVC_TASK.converter.uses_engine),
+        mem_mb=growing(GPU_MEMORY_MB if RVC_ON_GPU else 4000),
+        runtime=growing(voice_minutes(cfg, RVC_ON_GPU)),
+        gpu=int(RVC_ON_GPU),
     params:
         recipe=recipe("rvc_analyse"),
         options=options(
@@ -76,11 +76,11 @@ rule rvc_convert:
         layout.timing("rvc_convert", "{slot}")
     conda:
         MODEL_ENV
-    threads: 1
+    threads: GPU_THREADS if RVC_ON_GPU else 1
     resources:
-        mem_mb=growing(4000),
-        runtime=growing(voice_minutes(cfg)),
-        gpu=int(GPUS and RVC_TASK.converter.uses_engine),
+        mem_mb=growing(GPU_MEMORY_MB if RVC_ON_GPU else 4000),
+        runtime=growing(voice_minutes(cfg, RVC_ON_GPU)),
+        gpu=int(RVC_ON_GPU),
     params:
         recipe=recipe("rvc_convert"),
         options=options(

@@ -21,7 +21,7 @@ from snakemake_interface_common.exceptions import WorkflowError
 from sascf.dataset.manifest import listed_shards
 from sascf.dataset.shards import read_rows
 from sascf.pipeline.config import load_config
-from sascf.pipeline.job import run_job
+from sascf.pipeline.job import Job
 from sascf.pipeline.layout import Layout
 from sascf.pipeline.wiring import Wiring
 from sascf.storage.digests import file_digest
@@ -83,12 +83,12 @@ def run_jobs(values, *targets, detectors=False):
             return
         jobs.append((job.rule.name, *job.wildcards))
         try:
-            run_job(config.results, shlex.split(job.shellcmd)[2:])
+            Job.parse(shlex.split(job.shellcmd)[2:]).run(config.results)
         except Exception as error:
             errors.append(error)
             raise
-        Path(job.log[0]).touch()
-        Path(job.benchmark).touch()
+        for file in filter(None, (job.log[0], job.benchmark)):
+            Path(file).touch()
 
     output = snakemake.OutputSettings(quiet={snakemake.Quietness.ALL})
     with (

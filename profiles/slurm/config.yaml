@@ -7,6 +7,8 @@ latency-wait: 60
 # default-resources:
 #   slurm_account: my-account
 #   slurm_partition: cpu
-# set-resources:
-#   codec_pass: {slurm_partition: gpu}
+# set-resources:    # every rule that asks for a GPU under `device: cuda`
 #   health: {slurm_partition: gpu}
+#   gpu_passes: {slurm_partition: gpu}
+#   rvc_analyse: {slurm_partition: gpu}    # these two only with `converter: rvc`
+#   rvc_convert: {slurm_partition: gpu}

@@ -143,9 +143,9 @@ def test_check_codecs_agrees_with_the_peers(standins, tmp_path, command):
 
 def test_local_jobs_take_different_cards(tmp_path, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3,5")
-    with gpus.claimed_device("auto", tmp_path):
+    with gpus.claimed_device("cuda", tmp_path):
         first, os.environ["CUDA_VISIBLE_DEVICES"] = os.environ["CUDA_VISIBLE_DEVICES"], "3,5"
-        with gpus.claimed_device("auto", tmp_path):
+        with gpus.claimed_device("cuda", tmp_path):
             assert (first, os.environ["CUDA_VISIBLE_DEVICES"]) == ("3", "5")
 
 

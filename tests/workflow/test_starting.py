@@ -28,12 +28,6 @@ def test_the_full_preset_dry_runs_with_nothing(tmp_path):
     assert "1,150,084 clips" in result.stderr and not (tmp_path / "results").exists()
 
 
-def test_only_the_models_ask_for_a_gpu(tmp_path):
-    output = workflow(tmp_path, {"codecs": "E, GL", "device": "cuda"}, "dataset", "--dry-run")
-    jobs = re.findall(r"wildcards: (.*)\n.*resources: .*gpu=1", output)
-    assert len(jobs) == 1 + 9 and all("codec=E" in job for job in jobs)
-
-
 def test_a_typo_stops_everything(tmp_path):
     result = sascf("run", "--cores", "1", "--config", "mix={peek: 1}", cwd=tmp_path)
     assert result.returncode and "mix.peek: no such key. Did you mean peak?" in result.stderr

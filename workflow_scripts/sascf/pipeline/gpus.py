@@ -6,6 +6,7 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
@@ -26,16 +27,38 @@ def visible_gpus() -> list[str]:
     return [] if query.returncode else query.stdout.split()
 
 
-def gpu_count(device: str) -> int:
-    """How many jobs may run at once on this host's GPUs. It is 0 for a CPU build."""
+def gpu_count(device: str, *, ask_torch: bool) -> int:
+    """How many jobs may run at once on this host's GPUs. It is 0 for a CPU build.
+
+    With `ask_torch`, `auto` counts no card that this environment's PyTorch would not use.
+    """
+    if device == "auto" and ask_torch and visible_gpus() and not _torch_sees_a_gpu():
+        print(
+            "This host has a GPU, but PyTorch cannot use it, so the CPU will work. `sascf check-gpu` says why.",
+            file=sys.stderr,
+        )
+        return 0
     if device in ("auto", "cuda"):
         return max(len(visible_gpus()), int(device == "cuda"))
     return int(device != "cpu")
 
 
+def _torch_sees_a_gpu() -> bool:
+    """Asked in another process, since this one must not hold a card while it waits for its jobs."""
+    question = "import torch; raise SystemExit(not torch.cuda.is_available())"
+    return subprocess.run([sys.executable, "-c", question], capture_output=True).returncode == 0
+
+
+def device_for_jobs(device: str, gpus: int) -> str:
+    """`auto` is settled here, so that a job which was granted a card never falls back on the CPU."""
+    if device == "auto":
+        return "cuda" if gpus else "cpu"
+    return device
+
+
 @dataclass(frozen=True)
 class Machine:
-    """The config's `device`, and the folder of locks through which jobs share out a host's cards."""
+    """The jobs' device, and the folder of locks through which jobs share out a host's cards."""
 
     device: str
     locks: Path
@@ -47,9 +70,9 @@ class Machine:
 @contextmanager
 def claimed_device(device: str, locks: Path) -> Iterator[str]:
     """The device for one job. Of several cards it sees one that no other job has. Enter this before using torch."""
-    cards = visible_gpus() if device in ("auto", "cuda") else []
+    cards = visible_gpus() if device == "cuda" else []
     if len(cards) < 2:
-        yield "cpu" if device == "auto" and not cards else device
+        yield device
         return
     for card in cycle(cards):
         with ExitStack() as claim:

@@ -11,9 +11,10 @@ import json
 import os
 import re
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from enum import Enum, auto
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
@@ -31,6 +32,7 @@ class Use(Enum):
     INPUT = auto()
     SUPPORT = auto()  # an input that does not shape the output, and so outdates nothing
     OUTPUT = auto()
+    MARKER = auto()  # an output that gets no record, so that no later run takes it for current
 
 
 Input = Annotated[Path, Use.INPUT]
@@ -40,6 +42,7 @@ Support = Annotated[Path | None, Use.SUPPORT]
 Supports = Annotated[list[Path], Use.SUPPORT]
 Output = Annotated[Path, Use.OUTPUT]
 Outputs = Annotated[list[Path], Use.OUTPUT]
+Marker = Annotated[Path, Use.MARKER]
 
 
 @dataclass(frozen=True)
@@ -57,62 +60,92 @@ class Trace:
         return {"recipe": asdict(self.recipe), "upstream": list(map(asdict, self.upstream)), "planned": planned}
 
 
-def run_job(results: Path, words: Sequence[str]) -> None:
-    module, _, name = words[0].partition(".")
-    function = getattr(import_module(f"sascf.pipeline.jobs.{module}"), name)
-    parameters = get_type_hints(function, include_extras=True)
-    del parameters["return"]
-    recipe, options, files = _parse(words[1:])
+@dataclass(frozen=True)
+class Job:
+    function_name: str  # MODULE.FUNCTION
+    recipe: Recipe
+    options: dict[str, Any]
+    files: dict[str, list[Path]]
 
-    records = Records(results)
-    inputs = {path: _record_of(path, records) for path in _files_used_as(Use.INPUT, parameters, files)}
-    trace = Trace(recipe, inputs, upstream_of(inputs.values()))
-    values = options | recipe.subject | recipe.settings
-    function(**{name: _argument(name, kind, files, values, trace) for name, kind in parameters.items()})
+    @classmethod
+    def parse(cls, words: Sequence[str]) -> Job:
+        function_name, recipe, *rest = words
+        options: dict[str, Any] = {}
+        files: dict[str, list[Path]] = {}
+        latest = None
+        for word in rest:
+            if re.fullmatch(r"--[a-z-]+", word):
+                latest = files[word[2:].replace("-", "_")] = []
+            elif latest is None:
+                options = json.loads(word)
+            else:
+                latest.append(Path(word))
+        return cls(function_name, Recipe(**json.loads(recipe)), options, files)
 
-    identities = {records.name_of(path): record.identity for path, record in inputs.items()}
-    for path in _files_used_as(Use.OUTPUT, parameters, files):
-        records.add({records.name_of(path): Record(recipe, identities, trace.upstream, stamp_of(path))})
-    records.save()
+    def run(self, results: Path, **given: object) -> None:
+        """`given` holds arguments that no command can carry."""
+        records = Records(results)
+        inputs = self._input_records(records)
+        trace = Trace(self.recipe, inputs, upstream_of(inputs.values()))
+        self._function(**self._arguments(trace), **given)
+        identities = _identities(inputs, records)
+        for path in self._files_used_as(Use.OUTPUT):
+            records.add({records.name_of(path): Record(self.recipe, identities, trace.upstream, stamp_of(path))})
+        records.save()
+
+    def is_done(self, results: Path) -> bool:
+        """Whether its outputs are there, as this very job would leave them."""
+        records = Records(results)
+        identities = _identities(self._input_records(records), records)
+        for path in self._files_used_as(Use.OUTPUT):
+            record = records.get(records.name_of(path))
+            if not record or not path.exists():
+                return False
+            if (record.recipe, record.inputs, record.stamp) != (self.recipe, identities, stamp_of(path)):
+                return False
+        return True
+
+    @cached_property
+    def _function(self) -> Callable[..., None]:
+        module, _, name = self.function_name.partition(".")
+        return getattr(import_module(f"sascf.pipeline.jobs.{module}"), name)
+
+    @cached_property
+    def _parameters(self) -> dict[str, Any]:
+        """Each one's annotation."""
+        return get_type_hints(self._function, include_extras=True)
+
+    def _files_used_as(self, use: Use) -> list[Path]:
+        named = (paths for name, paths in self.files.items() if use in get_args(self._parameters[name]))
+        return [path for paths in named for path in paths]
+
+    def _input_records(self, records: Records) -> dict[Path, Record]:
+        inputs = {}
+        for path in self._files_used_as(Use.INPUT):
+            if not (record := records.get(records.name_of(path))):
+                raise SascfError(f"Nothing records how {path} was made. Run again, without options that skip jobs.")
+            inputs[path] = record
+        return inputs
+
+    def _arguments(self, trace: Trace) -> dict[str, Any]:
+        values = self.options | self.recipe.subject | self.recipe.settings
+        arguments: dict[str, Any] = {}
+        for name, kind in self._parameters.items():
+            if kind is Trace:
+                arguments[name] = trace
+            elif name in self.files:
+                takes_list = get_origin(get_args(kind)[0]) is list
+                arguments[name] = self.files[name] if takes_list else next(iter(self.files[name]), None)
+            elif name in values:
+                arguments[name] = TypeAdapter(kind).validate_python(values[name])
+        return arguments
 
 
-def _parse(words: Sequence[str]) -> tuple[Recipe, dict[str, Any], dict[str, list[Path]]]:
-    options: dict[str, Any] = {}
-    files: dict[str, list[Path]] = {}
-    latest = None
-    for word in words[1:]:
-        if re.fullmatch(r"--[a-z-]+", word):
-            latest = files[word[2:].replace("-", "_")] = []
-        elif latest is None:
-            options = json.loads(word)
-        else:
-            latest.append(Path(word))
-    return Recipe(**json.loads(words[0])), options, files
-
-
-def _files_used_as(use: Use, parameters: Mapping[str, Any], files: Mapping[str, list[Path]]) -> list[Path]:
-    return [path for name, paths in files.items() if get_args(parameters[name])[1] is use for path in paths]
-
-
-def _record_of(path: Path, records: Records) -> Record:
-    if not (record := records.get(records.name_of(path))):
-        raise SascfError(
-            f"Nothing records how {path} was made. Run the workflow again, without options that skip jobs."
-        )
-    return record
-
-
-def _argument(name: str, kind: Any, files: Mapping[str, list[Path]], values: Mapping[str, Any], trace: Trace) -> Any:
-    if kind is Trace:
-        return trace
-    if name not in files:
-        return TypeAdapter(kind).validate_python(values[name])
-    if get_origin(get_args(kind)[0]) is list:
-        return files[name]
-    return files[name][0] if files[name] else None
+def _identities(inputs: Mapping[Path, Record], records: Records) -> dict[str, str]:
+    return {records.name_of(path): record.identity for path, record in inputs.items()}
 
 
 def main() -> int:
     """The words come on standard input, each ended by a zero byte, since thousands of paths overflow a command line."""
     words = os.fsdecode(sys.stdin.buffer.read()).split("\0")[:-1]
-    return report_errors(lambda: run_job(Path(os.environ[RESULTS_VARIABLE]), words))
+    return report_errors(lambda: Job.parse(words).run(Path(os.environ[RESULTS_VARIABLE])))

@@ -100,6 +100,10 @@ class Layout:
     def repeats(self, codec: str, part: str, split: str) -> Path:
         return self.work / "passes" / codec / f"{part}-{split}-repeats.zip"
 
+    def gpu_marker(self, codec: str, lane: int | str) -> Path:
+        """It says that one card's share of a codec's passes is staged."""
+        return self.work / "passes" / codec / ".gpu" / f"{lane}.done"
+
     # The conversion task. A slot numbers a source or a target.
 
     def analysis(self, slot: int | str) -> Path:
@@ -127,3 +131,12 @@ class Layout:
 
     def study_files(self, task: str, names: Sequence[str] = STUDY_FILES) -> list[Path]:
         return [self.detectors / task / name for name in names]
+
+
+def queue_of(gpu_marker: Path) -> Path:
+    """The commands of the passes that are due on that card. The run writes it as it starts."""
+    return gpu_marker.with_suffix(".json")
+
+
+def staged(codec_pass: Path) -> Path:
+    return codec_pass.parent / ".gpu" / codec_pass.name

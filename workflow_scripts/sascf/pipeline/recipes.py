@@ -80,6 +80,9 @@ class Recipes:
         mix = self._values["mix"] if part == MIXTURE else self._keys("sample_rate", of="mix")
         return self._codec(codec) | {"mix": mix}
 
+    def _gpu_passes(self, codec: str, lane: str) -> Settings:
+        return self._codec(codec)
+
     def _repeats(self, codec: str, part: str, split: str) -> Settings:
         return {"portions": len(self._config.codec_task.portions_in(split))}
 

@@ -10,6 +10,11 @@ from sascf.pipeline.config import Config
 
 _START_MINUTES = 10
 _SLOW_NODE = 4  # times slower than the machine that the costs were measured on
+_GPU_PACE = 300  # times real time, for a codec of cost 1: a fifth of the goal, since no card has been timed
+_HOST_COST = 0.5  # however cheap the codec, its audio must be read and written
+_GPU_VOICE_PACE = 5
+GPU_THREADS = 8  # to read, resample and write for the card
+GPU_MEMORY_MB = 16_000
 
 
 def growing(amount: float | Callable[[Any], float]) -> Callable[[Any, int], int]:
@@ -23,10 +28,16 @@ def shard_minutes(config: Config, cost: float) -> float:
     return _minutes(cost * clips * config.mix.seconds)
 
 
-def voice_minutes(config: Config) -> float:
-    """A time limit for analysing one source, or converting into one voice, at about real time."""
+def gpu_minutes(config: Config, cost: float) -> float:
+    """A time limit for all of a codec's passes on one card."""
+    audio_s = len(config.codec_task.coded_parts) * config.clips * config.mix.seconds
+    return _minutes(max(cost, _HOST_COST) * audio_s / _GPU_PACE)
+
+
+def voice_minutes(config: Config, on_gpu: bool) -> float:
+    """A time limit for analysing one source, or converting into one voice, at real time or a card's multiple."""
     clips = config.rvc.clips / config.conversion_task.target_count
-    return _minutes(clips * min(config.mix.seconds, LONGEST_ROW_S))
+    return _minutes(clips * min(config.mix.seconds, LONGEST_ROW_S) / (_GPU_VOICE_PACE if on_gpu else 1))
 
 
 def _minutes(seconds: float) -> float:

@@ -15,10 +15,10 @@ from sascf.pipeline import upgrade
 from sascf.pipeline.config import Config
 from sascf.pipeline.estimate import require_room
 from sascf.pipeline.freshness import Freshness
-from sascf.pipeline.layout import Layout
+from sascf.pipeline.layout import Layout, queue_of
 from sascf.pipeline.ownership import Ownership
 from sascf.pipeline.wiring import Wiring
-from sascf.storage.files import PARTIAL_SUFFIX
+from sascf.storage.files import PARTIAL_SUFFIX, write_json
 from sascf.storage.locks import locked
 from sascf.storage.tables import read_csv
 
@@ -29,6 +29,7 @@ class Scheduled(NamedTuple):
     outputs: list[Path]
     logs: list[Path]
     timings: list[Path]
+    gpu_queues: dict[Path, list[list[str]]]  # the commands of the passes that wait for each GPU job's marker
 
 
 class Run:
@@ -37,7 +38,7 @@ class Run:
         self._config, self._config_files, self._targets = config, config_files, targets
         self._layout = Layout(config.results)
         self._wiring = Wiring(config, self._layout)
-        self._scheduled = Scheduled([], [], [])
+        self._scheduled = Scheduled([], [], [], {})
         self._held = ExitStack()  # the lock, which a kill releases too
 
     @cached_property
@@ -78,6 +79,8 @@ class Run:
         self._remove_leftovers()
         self._keep_edits(ownership, scheduled.outputs)
         self._withdraw_false_card(ownership)
+        for marker, commands in scheduled.gpu_queues.items():
+            write_json(queue_of(marker), commands)
 
     def succeed(self) -> str:
         """Returns what to tell the user."""

@@ -6,6 +6,7 @@ version for it.
 
 from __future__ import annotations
 
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -64,4 +65,13 @@ def scheduled(workflow: Any) -> Scheduled:
         outputs=[Path(file) for job in jobs for file in job.output],
         logs=[Path(file) for job in jobs for file in job.log],
         timings=[Path(job.benchmark) for job in jobs if job.benchmark],
+        gpu_queues=_gpu_queues(jobs),
     )
+
+
+def _gpu_queues(jobs: list[Any]) -> dict[Path, list[list[str]]]:
+    queues: dict[Path, list[list[str]]] = {Path(job.output[0]): [] for job in jobs if job.rule.name == "gpu_passes"}
+    for job in sorted((job for job in jobs if job.rule.name == "gpu_pass"), key=lambda job: str(job.output)):
+        _, _log, *words = shlex.split(job.shellcmd)
+        queues[Path(job.input.staged)].append(words)
+    return queues

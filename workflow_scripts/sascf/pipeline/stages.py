@@ -32,6 +32,7 @@ STAGES = {
     "plan": Stage(Kind.PLAN, 2),
     "rvc_plan": Stage(Kind.PLAN, 2),
     "health": Stage(Kind.SUPPORT, 2),
+    "gpu_passes": Stage(Kind.SUPPORT, 1),
     "repeats": Stage(Kind.SUPPORT, 1),
     "genuine_pass": Stage(Kind.WORK, 1),
     "codec_pass": Stage(Kind.WORK, 1),

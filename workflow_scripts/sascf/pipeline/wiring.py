@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -85,6 +86,18 @@ class Wiring:
         else:
             files = self._portion(name, {}) | {"planned": self.new_excerpts(part, name), "root": self.readable(part)}
         return files | {"weights": self.weights(codec), "health": self.health(codec)}
+
+    def inputs_of_all_passes(self, codec: str) -> list[Path]:
+        task = self._codec_task
+        passes = [self.pass_inputs(codec, part, name) for part in task.coded_parts for name in task.portions]
+        return list(dict.fromkeys(path for files in passes for paths in files.values() for path in paths))
+
+    def gpu_marker(self, codec: str, part: str, name: str, *, cards: int) -> Path:
+        """With more cards than codecs, a codec's passes are dealt out to several."""
+        task = self._codec_task
+        lanes = math.ceil(cards / len(task.engine_codecs))
+        turn = task.coded_parts.index(part) + list(task.portions).index(name)
+        return self._layout.gpu_marker(codec, turn % lanes)
 
     def mix_inputs(self, condition: str, codec: str, name: str) -> Files:
         passes = passes_of(condition, codec)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -21,9 +22,10 @@ from sascf.dataset.tasks.codec import passes
 from sascf.dataset.tasks.codec.manifest import Health
 from sascf.dataset.windows import Windows
 from sascf.pipeline.gpus import Machine
-from sascf.pipeline.job import Input, Inputs, OptionalInput, Output, Outputs, Support, Supports, Trace
+from sascf.pipeline.job import Input, Inputs, Job, Marker, OptionalInput, Output, Outputs, Support, Supports, Trace
 from sascf.pipeline.jobs.inputs import Place
 from sascf.pipeline.jobs.mixing import read_portion, stored_origin
+from sascf.pipeline.layout import queue_of, staged
 from sascf.storage.documents import document_text, read_document
 from sascf.storage.files import write_text
 from sascf.storage.stores import Store, write_store
@@ -87,11 +89,12 @@ def codec_pass(
     root: Supports,
     health: Support,
     out: Output,
+    loaded: Codec | None = None,
 ) -> None:
     if health and health_check:
         read_document(health, Health).require_passed(codec, results)
     with (
-        _loaded(model, options, models, machine) as loaded,
+        nullcontext(loaded) if loaded else _loaded(model, options, models, machine) as loaded,
         Store(repeated_speech + speech) as speech_store,
         Store(repeated_scenes + scenes) as scene_store,
     ):
@@ -105,3 +108,20 @@ def codec_pass(
         progress = tqdm(fakes, f"{codec} {part} {name}", count, unit="clip", delay=30, mininterval=30)
         # The precision is asked for last, since a GPU may have had to widen it on the way.
         write_store(out, progress, lambda: stored_origin(Origin(loaded.device, loaded.precision, files), trace))
+
+
+def gpu_passes(
+    *, model: str, options: dict[str, float], machine: Machine, models: Place, results: Path, done: Marker
+) -> None:
+    """All the passes that this run needs of one codec, on one loading of it. Each is left for `gpu_pass` to collect."""
+    queued = map(Job.parse, read_document(queue_of(done), list[list[str]]))
+    jobs = [replace(job, function_name="codecs.codec_pass", files=_staging(job.files)) for job in queued]
+    if jobs := [job for job in jobs if not job.is_done(results)]:  # a killed run may have left some
+        with _loaded(model, options, models, machine) as codec:
+            for job in jobs:
+                job.run(results, loaded=codec)
+    write_text(done, "")
+
+
+def _staging(files: dict[str, list[Path]]) -> dict[str, list[Path]]:
+    return files | {"out": [staged(files["out"][0])]}

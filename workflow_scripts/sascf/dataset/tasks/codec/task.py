@@ -39,6 +39,16 @@ class CodecTask(Task):
         ]
 
     @property
+    def coded_parts(self) -> list[str]:
+        """The parts that some condition passes through the codecs."""
+        return list(dict.fromkeys(part for name in self.conditions for part in CONDITIONS[name].coded))
+
+    @property
+    def engine_codecs(self) -> list[str]:
+        """Those that a GPU can run."""
+        return [name for name, codec in self.codecs.items() if codec.spec.uses_engine]
+
+    @property
     def is_studied(self) -> bool:
         return len({CONDITIONS[name].label for name in self.conditions if name not in NEVER_TRAINED}) == 2
 
