@@ -7,6 +7,8 @@ hold what does not shape the output, such as paths and the device.
 
 from __future__ import annotations
 
+import atexit
+import gc
 import json
 import os
 import re
@@ -147,5 +149,7 @@ def _identities(inputs: Mapping[Path, Record], records: Records) -> dict[str, st
 
 def main() -> int:
     """The words come on standard input, each ended by a zero byte, since thousands of paths overflow a command line."""
+    gc.set_threshold(100_000)  # a short job would spend a tenth of its time searching its imports for garbage
+    atexit.register(gc.freeze)  # and as long again as it ends
     words = os.fsdecode(sys.stdin.buffer.read()).split("\0")[:-1]
     return report_errors(lambda: Job.parse(words).run(Path(os.environ[RESULTS_VARIABLE])))

@@ -12,7 +12,7 @@ class Timing(NamedTuple):
 
     stage: str
     seconds: float
-    megabytes: float  # at its peak
+    megabytes: float  # at its peak, or 0 if unknown
 
 
 class Stage(NamedTuple):

@@ -64,7 +64,7 @@ class Task(ABC):
 
 
 class Stored(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class ShardSummary(Stored):

@@ -18,6 +18,8 @@ from sascf.storage.tables import read_table
 from sascf.study.summary import Summary
 from sascf.study.transfer import StudiedTask, write_transfer
 
+_LEAST_SAMPLED_S = 1  # Snakemake looks at a job's memory only twice a second
+
 
 def page(
     *,
@@ -63,5 +65,6 @@ def _timings(folder: Path) -> Iterator[Timing]:
         for file in sorted((folder / stage).glob("*.tsv")):
             with suppress(KeyError, ValueError, StopIteration), file.open(encoding="utf-8") as lines:
                 row = next(csv.DictReader(lines, delimiter="\t"))
-                megabytes = 0 if row["max_rss"] in ("NA", "-") else round(float(row["max_rss"]))
-                yield Timing(stage, float(row["s"]), megabytes)
+                seconds = float(row["s"])
+                is_sampled = seconds >= _LEAST_SAMPLED_S and row["max_rss"] not in ("NA", "-")
+                yield Timing(stage, seconds, megabytes=round(float(row["max_rss"])) if is_sampled else 0)
