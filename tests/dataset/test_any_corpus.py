@@ -12,6 +12,7 @@ from scipy import signal
 
 from sascf import SascfError
 from sascf.audio.bands import band_of
+from sascf.audio.levels import frame_levels, speech_start_s
 from sascf.audio.loops import looped
 from sascf.corpora.reader import Reader
 from sascf.corpora.recordings import Recording
@@ -113,6 +114,13 @@ def test_speech_keeps_its_start_unless_that_holds_too_little(build_with, tmp_pat
     for real, fake in zip(rows_of(build.dataset, "M_rr"), rows_of(build.dataset, "M_fr"), strict=True):
         assert snr_db(sound_of(real), sound_of(fake)) < 0 and real["speech_end"] == 2
         assert [np.abs(sound_of(row)).max() for row in (real, fake)] == pytest.approx([0.99, 0.99], abs=1e-4)
+
+
+@given(st.floats(11, 60), st.floats(1, 400), st.sampled_from([0, 1e-4, 1e-3]), st.booleans())
+def test_the_window_opens_where_speech_begins_however_long_it_lasts(lead_s, speech_s, room_level, has_pauses):
+    speech = np.resize(np.r_[voice(1, 2000), np.zeros(1000 * has_pauses, np.float32)], round(2000 * speech_s))
+    start_s = speech_start_s(frame_levels(np.r_[noise(lead_s, 2000, level=room_level), speech], 2000), 10)
+    assert lead_s - 0.5 <= start_s <= lead_s
 
 
 def test_the_health_check_hears_speech_that_starts_late(tmp_path, real_data):

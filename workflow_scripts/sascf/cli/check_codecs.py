@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sascf.audio import decoding
+from sascf.audio.levels import frame_levels, speech_start_s
 from sascf.audio.signal import Audio, resample
 from sascf.cli.batch import add_model_arguments, find_inputs
 from sascf.codecs import health
@@ -54,7 +55,9 @@ def _first_utterances(path: Path) -> list[tuple[Audio, int]]:
     for file in find_inputs(path).files:
         with suppress(decoding.NotAudio):
             sound, rate = decoding.read(file, longest_s=LONGEST_S)
-            utterances.append((sound[: health.LONGEST_S * rate], rate))
+            is_long = len(sound) > health.LONGEST_S * rate
+            start = round(speech_start_s(frame_levels(sound, rate), health.LONGEST_S) * rate) if is_long else 0
+            utterances.append((sound[start:][: health.LONGEST_S * rate], rate))
         if len(utterances) == HEALTH_UTTERANCES:
             break
     if not utterances:

@@ -7,12 +7,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sascf.audio.decoding import AudioFile, open_audio
+from sascf.audio.levels import Levels, frame_levels
 from sascf.audio.loops import looped
 from sascf.audio.signal import Audio
-from sascf.corpora.recordings import LEVEL_FRAME_S, Excerpt, Recording
+from sascf.corpora.recordings import Excerpt, Recording
 from sascf.errors import SascfError
 from sascf.storage.checksums import Checksums
 
@@ -39,17 +39,12 @@ class Reader:
                 audio = file.read(0, excerpt.stop)
         return looped(audio, excerpt.looped_to, excerpt.rate) if excerpt.looped_to else audio, excerpt.rate
 
-    def levels(self, recording: Recording) -> NDArray[np.float64]:
-        """The dBFS of each `LEVEL_FRAME_S` of the recording, about its own mean."""
-        block_size, variances = _LEVEL_BLOCK_S * recording.rate, []
+    def levels(self, recording: Recording) -> Levels:
+        """Of the whole recording, read a minute at a time."""
+        size = _LEVEL_BLOCK_S * recording.rate
         with open_audio(self._unchanged(recording.file, recording.checksum)) as file:
-            for start in range(0, recording.frames, block_size):
-                block = file.read(start, start + block_size).astype(np.float64)
-                edges = np.arange(0, len(block), LEVEL_FRAME_S * recording.rate).astype(int)
-                sizes = np.diff(edges, append=len(block))
-                means = np.add.reduceat(block, edges) / sizes
-                variances.append(np.add.reduceat(block**2, edges) / sizes - means**2)
-        return 10 * np.log10(np.maximum(np.concatenate(variances), 1e-20))
+            blocks = (file.read(start, start + size) for start in range(0, recording.frames, size))
+            return np.concatenate([frame_levels(block, recording.rate) for block in blocks])
 
     def _kept_open(self, path: Path) -> AudioFile:
         if self._last is None or self._last[0] != path:

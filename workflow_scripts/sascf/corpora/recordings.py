@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 SILENCE_DBFS = -90
-LEVEL_FRAME_S = 0.25  # about a syllable
 
 
 @dataclass(frozen=True)

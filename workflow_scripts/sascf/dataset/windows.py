@@ -6,19 +6,14 @@ from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sascf.corpora.recordings import LEVEL_FRAME_S, SILENCE_DBFS, Excerpt, Recording
+from sascf.audio.levels import LEVEL_FRAME_S, Levels, speech_start_s
+from sascf.corpora.recordings import SILENCE_DBFS, Excerpt, Recording
 from sascf.seeding import seeded_number
 
-Levels = NDArray[np.float64]  # dBFS, one per LEVEL_FRAME_S
 LevelsOf = Callable[[Recording], Levels]
 
 _SCENE_TOLERANCE = 0.01  # a scene this close to a clip's length is left alone
-_SPEECH_RANGE_DB = 20  # below the loudest moment
-_ABOVE_PAUSES_DB = 10
-_PAUSE_PERCENTILE = 10
-_ENOUGH_SPEECH_S = 2
 _SCENE_RANGE_DB = 40  # a window this far below a scene's loudest is a gap in the recording
 
 
@@ -38,7 +33,7 @@ class Windows:
         if recording.frames <= size:
             return recording.excerpt()
         if recording not in self._onsets:
-            start_s = _speech_start_s(self._speech_levels(recording), self._seconds)
+            start_s = speech_start_s(self._speech_levels(recording), self._seconds)
             self._onsets[recording] = round(start_s * recording.rate)
         start = self._onsets[recording]
         return recording.excerpt(start, min(start + size, recording.frames))
@@ -70,22 +65,3 @@ class Windows:
         if not heard:  # all its sound lies in the spare part
             return [min(int(levels.argmax() * frame_size), recording.frames - size)]
         return sorted(heard, key=lambda start: seeded_number(self._seed, "window", recording.file, start))
-
-
-def _speech_start_s(levels: Levels, window_s: float) -> float:
-    """Speech is what stands out from the pauses, and comes near the loudest moment."""
-    pauses = np.percentile(levels, _PAUSE_PERCENTILE)
-    speaking = levels >= max(levels.max() - _SPEECH_RANGE_DB, pauses + _ABOVE_PAUSES_DB)
-    window = np.ones(int(window_s / LEVEL_FRAME_S))
-    speech_ahead_s = LEVEL_FRAME_S * np.convolve(speaking, window)[len(window) - 1 :]  # in the window from each frame
-    half_the_most_s = speech_ahead_s.max() / 2
-    if speech_ahead_s[0] >= min(_ENOUGH_SPEECH_S, half_the_most_s):
-        return 0.0
-    onset = int(np.argmax(speaking & (speech_ahead_s >= half_the_most_s) & _goes_on(speaking)))
-    return max(onset - 1, 0) * LEVEL_FRAME_S
-
-
-def _goes_on(speaking: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Frames that the next one continues, so that a click is no onset. If there are none, all frames."""
-    continued = np.append(speaking[1:], False)
-    return continued if (speaking & continued).any() else speaking

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from sascf.audio.levels import Levels
 from sascf.corpora.listing import Listing
 from sascf.corpora.recordings import Excerpt, Recording
 from sascf.corpora.scan import Scan
@@ -19,7 +20,7 @@ from sascf.dataset.tasks.codec.manifest import PlanCounts
 from sascf.dataset.tasks.conversion import plan as conversion_plan
 from sascf.dataset.tasks.conversion.manifest import Cast
 from sascf.dataset.tasks.conversion.task import LONGEST_ROW_S
-from sascf.dataset.windows import Levels, Windows
+from sascf.dataset.windows import Windows
 from sascf.storage.checksums import Checksums
 from sascf.storage.documents import document_text
 from sascf.storage.download import Remote
