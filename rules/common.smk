@@ -35,7 +35,7 @@ TASKS, CODEC_TASK, RVC_TASK = list(cfg.tasks.values()), cfg.codec_task, cfg.conv
 
 scheduling.rerun_by_records(workflow, this_run)
 if workflow.is_main_process:
-    print(estimate(cfg), file=sys.stderr)
+    print(estimate(cfg), *or_exit(this_run.unchecked_corpora), sep="\n", file=sys.stderr)
 
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 GPUS = gpu_count(cfg.device, ask_torch=not IN_CONDA)

@@ -80,10 +80,12 @@ def relabel(path):
 )
 def test_verify_finds_a_fault(built, tmp_path, command, damage, word):
     dataset = shutil.copytree(built.dataset, tmp_path / "dataset")
+    shutil.copy(built.layout.settings, tmp_path)
     assert command("verify", dataset)[0] == 0
     damage(dataset / SHARD)
     status, output = command("verify", dataset)
-    assert status == 1 and word in output and "sascf run dataset --cores all --forcerun" in output
+    assert status == 1 and word in output
+    assert f"sascf run dataset --cores all --configfile {tmp_path}/settings.yaml --config results=" in output
 
 
 def test_export_and_score(built, tmp_path, command):

@@ -120,6 +120,65 @@ def test_no_feature_table_outlives_its_split(values, change):
     assert list(build.results.glob("retired/features/study/M_fr/OPUS/*"))
 
 
+@pytest.mark.parametrize("end", ["failure", "kill"])
+def test_old_tables_go_even_if_the_run_that_replaced_them_did_not_finish(values, monkeypatch, end):
+    def fail(*_, **__):
+        raise SascfError("broken")
+
+    run_jobs(values | {"shard_size": 2}, "features")
+    values["seed"] = 1
+    with monkeypatch.context() as patch:
+        if end == "kill":
+            patch.setattr("sascf.pipeline.run.Run._retire_outdated", lambda *_: [])
+            run_jobs(values, "features")
+        else:
+            patch.setattr("sascf.pipeline.jobs.study.write_sample", fail)
+            with pytest.raises(SascfError):
+                run_jobs(values, "report")
+    build = run_jobs(values, "detectors" if end == "kill" else "features")
+    assert sorted(build.layout.features.rglob("*.parquet")) == sorted(build.feature_files("study", "codec"))
+    assert not list(build.dataset.rglob("*-00001.parquet"))
+
+
+def test_deleted_weights_are_fetched_again_only_for_a_job_that_loads_them(values, tmp_path, standins, monkeypatch):
+    weights = tmp_path / "weights"
+
+    def fetch(_, folder):
+        shutil.copytree(standins("F1") / "F1", folder, dirs_exist_ok=True)
+
+    monkeypatch.setattr("sascf.pipeline.jobs.sources.fetch_missing", fetch)
+    values |= {"clips": 3, "codecs": ["F1"], "weights": weights, "health_check": False}
+    run_jobs(values)
+    shutil.rmtree(weights)
+    assert not run_jobs(values).ran()
+    build = run_jobs(values | {"conditions": ["M_fr", "M_ff"]})
+    assert build.ran("download_weights") and [job.split()[2] for job in build.ran("codec_pass")] == ["scenes"] * 3
+
+
+def test_a_corpus_path_that_leads_nowhere_is_named(values, capsys):
+    run_jobs(values)
+    assert not run_jobs(values | {"speech": {"corpus": "folder", "path": "typo"}}).ran()
+    assert "speech.path: typo is not a folder" in capsys.readouterr().err
+
+
+def test_touch_is_refused_before_it_costs_the_card(values, tmp_path):
+    before = digests_of(run_jobs(values).results)
+    assert "--touch cannot" in workflow(tmp_path, values | {"seed": 1}, "--touch", succeeds=False)
+    assert digests_of(tmp_path / "results") == before
+
+
+def test_a_repair_never_runs_without_the_builds_settings(values, tmp_path, command):
+    build = run_jobs(values)
+    (build.dataset / "M_rr/real/test-00000.parquet").unlink()
+    for copy in (tmp_path / "downloaded", build.results / "backup"):
+        status, output = command("verify", shutil.copytree(build.dataset, copy))
+        assert status == 1 and "Copy or download" in output and "sascf run" not in output
+    build.dataset.symlink_to(build.dataset.rename(tmp_path / "other disk"))
+    assert (
+        f"--configfile {build.results}/settings.yaml --forcerun {build.dataset}/" in command("verify", build.dataset)[1]
+    )
+
+
 def test_what_is_deselected_stays_and_comes_back_for_free(values):
     values["rvc"] = {"targets": 3, "clips": 3}
     before = digests_of(run_jobs(values).dataset)

@@ -109,6 +109,11 @@ def test_its_passes_serve_new_conditions_and_follow_new_settings(values, tmp_pat
     assert audio_of(build.dataset) == audio_of(run_jobs(changed | {"results": tmp_path / "new"}).dataset)
 
 
+def test_its_detectors_are_said_to_be_out_of_date(values, capsys):
+    run_jobs(values, "dataset")
+    assert "detectors (out of date" in capsys.readouterr().err
+
+
 def test_a_bitrate_that_its_settings_misstate_is_not_believed(values):
     settings = values["results"] / "settings.yaml"
     change = {"codec_options": {"OPUS": {"kbps": 6}}}

@@ -30,22 +30,33 @@ def run(arguments: argparse.Namespace) -> int:
     for fault in verdict.faults:
         print(printable(fault.problem))
     if curable := [fault for fault in verdict.faults if fault.remake]:
-        print("To repair it, run this in the folder where the build was started:")
         print(_repair(arguments.dataset, curable))
     return 1
 
 
 def _repair(dataset: Path, faults: Sequence[Fault]) -> str:
     """Snakemake knows a file only by the path that the config gives it."""
-    options, configured = ["--cores", "all"], dataset
-    results = dataset.resolve().parent
-    if (settings := results / SETTINGS_FILE).exists():
-        options += ["--configfile", str(settings)]
-        built_at = Path(load_config(read_yaml(settings)).results)
-        if built_at.resolve() != results:  # it was moved, or built from another folder
-            options += ["--config", f"results={results}"]
-            built_at = results
-        configured = Layout(built_at).dataset
+    results = _results_holding(dataset)
+    if results is None:  # a command without the build's settings would replace it with the default build
+        return (
+            f"No {SETTINGS_FILE} lies beside this folder to say how it was built. Copy or download the files again, "
+            "or verify the dataset in the results folder that it came from."
+        )
+    options = ["--cores", "all", "--configfile", str(results / SETTINGS_FILE)]
+    built_at = Path(load_config(read_yaml(results / SETTINGS_FILE)).results)
+    if built_at.resolve() != results.resolve():  # it was moved, or built from another folder
+        options += ["--config", f"results={results}"]
+        built_at = results
+    configured = Layout(built_at).dataset
     targets = dict.fromkeys(fault.target for fault in faults)
     files = dict.fromkeys(str(configured / fault.remake.relative_to(dataset)) for fault in faults if fault.remake)
-    return shlex.join(["sascf", "run", *targets, *options, "--forcerun", *files])
+    command = shlex.join(["sascf", "run", *targets, *options, "--forcerun", *files])
+    return f"To repair it, run this in the folder where the build was started:\n{command}"
+
+
+def _results_holding(dataset: Path) -> Path | None:
+    """`dataset` may be a link from the results to another disk, or a link into the results. A copy has none."""
+    for results in (dataset.absolute().parent, dataset.resolve().parent):
+        if (results / SETTINGS_FILE).exists() and Layout(results).dataset.resolve() == dataset.resolve():
+            return results
+    return None

@@ -30,8 +30,9 @@ class Freshness:
 
         return Foresight(self._config, self.memos)
 
-    def has_record(self, path: Path) -> bool:
-        return self.records.get(self.records.name_of(path)) is not None
+    def is_out_of_reach(self, survey: Path | str) -> bool:
+        """Whether the corpus, weights or voices that this file describes are not where the config says."""
+        return self._foresight.is_out_of_reach(self.records.name_of(survey))
 
     def is_current(self, path: Path | str) -> bool:
         """Whether this config would make the file from the same recipe and inputs. A deleted file may be current."""

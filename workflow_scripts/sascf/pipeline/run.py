@@ -17,6 +17,7 @@ from sascf.pipeline.estimate import require_room
 from sascf.pipeline.freshness import Freshness
 from sascf.pipeline.layout import Layout, queue_of
 from sascf.pipeline.ownership import Ownership
+from sascf.pipeline.records import Records
 from sascf.pipeline.wiring import Wiring
 from sascf.storage.files import PARTIAL_SUFFIX, write_json
 from sascf.storage.locks import locked
@@ -27,6 +28,7 @@ class Scheduled(NamedTuple):
     """The files of the jobs that are about to run."""
 
     outputs: list[Path]
+    wanted: list[Path]  # those, and the outputs that the targets need and that were current already
     logs: list[Path]
     timings: list[Path]
     gpu_queues: dict[Path, list[list[str]]]  # the commands of the passes that wait for each GPU job's marker
@@ -38,7 +40,7 @@ class Run:
         self._config, self._config_files, self._targets = config, config_files, targets
         self._layout = Layout(config.results)
         self._wiring = Wiring(config, self._layout)
-        self._scheduled = Scheduled([], [], [], {})
+        self._scheduled = Scheduled(outputs=[], wanted=[], logs=[], timings=[], gpu_queues={})
         self._held = ExitStack()  # the lock, which a kill releases too
 
     @cached_property
@@ -60,6 +62,18 @@ class Run:
         shards = self._wiring.shards(task)
         is_there = all(path.exists() for path in (self._layout.manifest(task), *shards))
         return is_there and all(map(self.freshness.is_current, shards))
+
+    def unchecked_corpora(self) -> list[str]:
+        """A corpus that is not mounted outdates nothing, so a mistyped path would otherwise go unnoticed."""
+        lines, records = [], Records(self._config.results)
+        for role, corpus in self._config.corpora.items():
+            was_scanned = records.get(records.name_of(self._layout.recordings(role)))
+            if was_scanned and corpus.path and not corpus.path.is_dir():
+                key = f"{role.replace('_', '.')}.path"
+                lines.append(
+                    f"{key}: {corpus.path} is not a folder. The results stay those of the corpus last scanned."
+                )
+        return lines
 
     def start(self, scheduled: Scheduled) -> None:
         """Nothing has been changed yet if this refuses."""
@@ -86,18 +100,21 @@ class Run:
         """Returns what to tell the user."""
         freshness = Freshness(self._config)
         with self._held:
-            notes = self._retire_outdated(freshness, self._close(freshness))
-        return "\n".join(["Finished. The results are in:", *self._places(freshness), *notes, *self._omissions()])
+            ownership = self._close(freshness)
+            notes = self._retire_outdated(freshness, ownership)
+        places = self._places(freshness, ownership)
+        return "\n".join(["Finished. The results are in:", *places, *notes, *self._omissions()])
 
     def fail(self) -> str:
         """The failed jobs' messages again, each once, since Snakemake's own output buries them."""
+        freshness = Freshness(self._config)
         with self._held:
-            self._close(Freshness(self._config))
+            notes = self._retire_outdated(freshness, self._close(freshness))
         logs = (log.read_text(encoding="utf-8", errors="replace") for log in self._scheduled.logs if log.exists())
         messages = {
             found[0].strip() for log in logs if (found := re.search("^Error: .*", log, re.MULTILINE | re.DOTALL))
         }
-        return "\n".join(sorted(messages) or [f"A job failed. Its log is in {self._layout.logs}."])
+        return "\n".join(notes + (sorted(messages) or [f"A job failed. Its log is in {self._layout.logs}."]))
 
     def _remove_leftovers(self) -> None:
         """Half-written files of a killed run, and old logs whose errors would be taken for new ones."""
@@ -130,7 +147,7 @@ class Run:
         layout, records = self._layout, freshness.records
         ownership = Ownership(layout, records)
         ownership.claim([])
-        if layout.card in self._scheduled.outputs and freshness.is_current(layout.card):
+        if layout.card in self._scheduled.wanted and freshness.is_current(layout.card):
             card = records.get(records.name_of(layout.card))
             for manifest in map(layout.manifest, self._config.all_tasks):
                 if card and records.name_of(manifest) not in card.inputs and ownership.owns(manifest):
@@ -138,10 +155,14 @@ class Run:
         return ownership
 
     def _retire_outdated(self, freshness: Freshness, ownership: Ownership) -> list[str]:
-        """A folder that this run wrote to keeps no table from other settings, which could mix up the splits."""
+        """Once a folder holds all that this run wants there, it keeps no table from other settings.
+
+        Such a table could mix up the splits. The run that filled the folder may have been an earlier, killed one.
+        """
         layout, notes = self._layout, []
         for folder, pattern in ((layout.dataset, "*/*/*.parquet"), (layout.features, "*/*/*/*.parquet")):
-            if any(output.is_relative_to(folder) for output in self._scheduled.outputs):
+            wanted = [path for path in self._scheduled.wanted if path.is_relative_to(folder)]
+            if wanted and all(map(freshness.is_current, wanted)):
                 outdated = [path for path in folder.glob(pattern) if not freshness.is_current(path)]
                 if ours := [path for path in outdated if ownership.owns(path) or _is_copy_of_ours(path)]:
                     notes.append(f"  Moved from {folder} to {layout.retired}: {len(ours)} files from other settings")
@@ -149,7 +170,7 @@ class Run:
                     ownership.retire(path)
         return notes
 
-    def _places(self, freshness: Freshness) -> list[str]:
+    def _places(self, freshness: Freshness, ownership: Ownership) -> list[str]:
         layout, tasks = self._layout, self._config.tasks.values()
         tables = self._config.detection.feature_tables
         places = [
@@ -164,7 +185,7 @@ class Run:
         ]
         lines = []
         for name, place, files in places:
-            if present := [file for file in files if file.exists() and freshness.has_record(file)]:
+            if present := [file for file in files if file.exists() and ownership.owns(file)]:
                 note = "" if all(map(freshness.is_current, present)) else " (out of date: run its target)"
                 lines.append(f"  {name + ':':<11}{place}{note}")
         return lines

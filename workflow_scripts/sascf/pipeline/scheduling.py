@@ -7,6 +7,7 @@ version for it.
 from __future__ import annotations
 
 import shlex
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from snakemake.dag import DAG
 from snakemake.jobs import Job
 from snakemake.settings.enums import RerunTrigger
 
-from sascf.errors import or_exit
+from sascf.errors import SascfError, or_exit
 from sascf.pipeline.freshness import Freshness
 from sascf.pipeline.run import Run, Scheduled
 from sascf.pipeline.stages import STAGES
@@ -29,6 +30,7 @@ def rerun_by_records(workflow: Any, run: Run) -> None:
     Job.output_mintime = property(_no_time)
 
     async def decide(dag: Any, create_inventory: bool = False) -> None:
+        or_exit(lambda: _refuse_touch(workflow))
         workflow.dag_settings.rerun_triggers = frozenset([RerunTrigger.MTIME])  # which `_no_time` silences
         outdated = or_exit(lambda: [job for job in dag.jobs if _is_outdated(job, run.freshness)])
         dag.forcefiles.update(file for job in outdated for file in job.output)
@@ -36,6 +38,9 @@ def rerun_by_records(workflow: Any, run: Run) -> None:
         settled = [job for job in dag.jobs if job.rule.name in STAGES and STAGES[job.rule.name].counts_by_content]
         readers = {job: dag.depending.pop(job) for job in settled if job in dag.depending}
         await _snakemakes_decision(dag)
+        if lost := _lost_weights(dag, readers, run.freshness):
+            dag.forcefiles.update(lost)
+            await _snakemakes_decision(dag)
         dag.depending.update(readers)
         for job in dag.jobs:
             dag.reason(job).no_metadata = dag.reason(job).outdated_metadata = False
@@ -43,6 +48,22 @@ def rerun_by_records(workflow: Any, run: Run) -> None:
             run.freshness.save()
 
     DAG.update_needrun = decide
+
+
+def _refuse_touch(workflow: Any) -> None:
+    """It would look like a run whose jobs all wrote nothing, which costs the dataset its card."""
+    if workflow.touch:
+        raise SascfError(
+            "--touch cannot make results current: sascf goes by their records, and never by file times. "
+            "Use --dry-run to see what would be made again, and why."
+        )
+
+
+def _lost_weights(dag: Any, readers: Mapping[Any, Iterable[Any]], freshness: Freshness) -> list[Any]:
+    """Deleted weights outdate nothing, but they must be fetched again for a job that is about to load them."""
+    idle = [job for job in readers if job.rule.name == "download_weights" and not dag.needrun(job)]
+    awaited = [file for job in idle if any(map(dag.needrun, readers[job])) for file in job.output]
+    return [file for file in awaited if freshness.is_out_of_reach(file)]
 
 
 async def _no_time(_: Job) -> None:
@@ -63,6 +84,7 @@ def scheduled(workflow: Any) -> Scheduled:
     jobs = list(workflow.dag.needrun_jobs())
     return Scheduled(
         outputs=[Path(file) for job in jobs for file in job.output],
+        wanted=[Path(file) for job in workflow.dag.jobs for file in job.output],
         logs=[Path(file) for job in jobs for file in job.log],
         timings=[Path(job.benchmark) for job in jobs if job.benchmark],
         gpu_queues=_gpu_queues(jobs),
