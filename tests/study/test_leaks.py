@@ -158,3 +158,9 @@ def test_two_speakers_are_too_few_unless_their_column_is_ignored(read):
     with pytest.raises(SascfError, match="2 different values of spk"):
         read(noise().assign(spk=NUMBER % 2))
     assert read(noise().assign(spk=NUMBER % 2), ignore=["spk"]).sample.columns == FEATURES
+
+
+def test_an_index_without_a_name_is_called_by_its_place(tmp_path):
+    pd.concat([noise()] * 3).to_csv(tmp_path / "table.csv")
+    table = read_foreign_table(tmp_path / "table.csv", Options(), folds=5, seed=0)
+    assert table.folding.description == "disjoint in column 1"

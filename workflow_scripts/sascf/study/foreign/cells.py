@@ -40,10 +40,14 @@ class Cells:
         names = [plain(each) for each in self.names]
         return names.index(plain(name)) if plain(name) in names else None
 
+    def title(self, position: int) -> str:
+        """What to call a column in a message. pandas saves its index without a name."""
+        return self.names[position] or f"column {position + 1}"
+
     def place(self, position: int, index: int) -> str:
         """The start of a message about one cell."""
         value = self.frame.at[index, position]
-        return f"{self.path}, {self.unit} {index}: {self.names[position]} is '{'' if pd.isna(value) else value}'"
+        return f"{self.path}, {self.unit} {index}: {self.title(position)} is '{'' if pd.isna(value) else value}'"
 
     def text(self, position: int) -> pd.Series:
         return self.frame[position].astype("string").fillna("").str.strip()

@@ -194,7 +194,7 @@ def _deal(cells: Cells, groups: Indices, genuine: Flags, column: int | None, *, 
         dealt = deal(groups, genuine, folds, seed)
         if has_both_classes(genuine[dealt.splits == "train"]):
             return dealt
-    what = "different rows" if column is None else f"different values of {cells.names[column]}"
+    what = "different rows" if column is None else f"different values of {cells.title(column)}"
     remedy = "Add rows" if column is None else "Add rows with other values, or name that column with --ignore"
     raise SascfError(
         f"{cells.path} has {count} {what}: too few to train on both classes and keep others for calibration and the "
@@ -209,7 +209,7 @@ def _folding(cells: Cells, clips: pd.DataFrame, groups: _Groups, folds: int, see
     if folding.kind is not FoldKind.GROUPED:
         return folding
     if groups.column is not None:
-        return folding._replace(description=f"disjoint in {cells.names[groups.column]}")
+        return folding._replace(description=f"disjoint in {cells.title(groups.column)}")
     description = (
         "rows are shuffled, with equal and nearly equal ones kept together. One recording can still be on both sides "
         "and flatter a model"
@@ -227,7 +227,7 @@ def _notes(cells: Cells, columns: _Columns, groups: _Groups, genuine: Flags) -> 
     if groups.column is not None and not groups.kept.all():
         notes.append(
             f"{np.count_nonzero(~groups.kept):,} rows are left out, because they equal or nearly equal a row with "
-            f"another {cells.names[groups.column]}."
+            f"another {cells.title(groups.column)}."
         )
     return notes
 
