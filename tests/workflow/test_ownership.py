@@ -52,6 +52,11 @@ def test_overwrite_lifts_that_but_never_for_an_input(values, tmp_path):
     assert "settings.yaml is an input" in output and (tmp_path / "project/settings.yaml").read_text() == "seed: 0"
 
 
+@pytest.mark.parametrize("words", ["-C clips=9", "--config=clips=9", "--config seed=1 --config clips=9"])
+def test_overwrite_keeps_the_other_settings_however_they_are_given(values, tmp_path, words):
+    assert "has 9 clips" in workflow(tmp_path, values, "--dry-run", "--overwrite", *words.split())
+
+
 def test_an_edited_card_stays_and_is_kept_when_it_must_go(values):
     build = run_jobs(values)
     edited = build.card.read_text() + "\nMy notes.\n"

@@ -50,7 +50,10 @@ def _with_overwrite_as_config(words: list[str]) -> list[str]:
     others = [word for word in words if word != "--overwrite"]
     if others == words:
         return words
-    if "--config" not in others:
-        others.append("--config")
-    others.insert(others.index("--config") + 1, "overwrite=true")
-    return others
+    # Snakemake heeds only the last --config, so a second one would drop the user's settings.
+    for position in reversed(range(len(others))):
+        option, _, setting = others[position].partition("=")
+        if option in ("--config", "-C"):
+            others[position : position + 1] = ["--config", "overwrite=true", *([setting] if setting else [])]
+            return others
+    return [*others, "--config", "overwrite=true"]

@@ -103,7 +103,8 @@ class Run:
             ownership = self._close(freshness)
             notes = self._retire_outdated(freshness, ownership)
         places = self._places(freshness, ownership)
-        return "\n".join(["Finished. The results are in:", *places, *notes, *self._omissions()])
+        heading = "Finished. The results are in:" if places else "Finished."
+        return "\n".join([heading, *places, *notes, *self._omissions()])
 
     def fail(self) -> str:
         """The failed jobs' messages again, each once, since Snakemake's own output buries them."""
