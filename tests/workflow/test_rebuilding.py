@@ -104,6 +104,9 @@ def test_regenerating_touches_only_its_own_files(project, command, way):
         (results / min(redone)).write_bytes(b"cut")
         repair = shlex.split(command("verify", results / "dataset")[1].splitlines()[-1])
         assert sascf(*repair[1:], cwd=folder).returncode == 0
+        kept = results / "retired" / min(redone).removeprefix("dataset/")  # it might have been the user's edit
+        assert kept.read_bytes() == b"cut"
+        kept.unlink()
     else:
         forced = {name for name in stamps if name.startswith("work/passes/F1/speech")} if way == "passes" else redone
         workflow(folder, values, "dataset", "--forcerun", *(f"{RESULTS}/{name}" for name in forced))
