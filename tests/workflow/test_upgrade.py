@@ -6,7 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
-import tarfile
+import zipfile
 
 import pandas as pd
 import pytest
@@ -25,14 +25,13 @@ PASSES = ("genuine_pass", "codec_pass", "rvc_analyse", "rvc_convert")
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
     """`release(values)` builds with that code's own jobs, in a process of its own."""
-    archive = subprocess.run(
-        ["git", "archive", RELEASE, "workflow_scripts", "tests/*.py"], cwd=ROOT, capture_output=True
-    )
+    export = ["git", "archive", "--format=zip", RELEASE, "workflow_scripts", "tests/*.py"]
+    archive = subprocess.run(export, cwd=ROOT, capture_output=True)
     if archive.returncode:
         pytest.skip(f"the history lacks commit {RELEASE}")
     folder = tmp_path_factory.mktemp("release")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
+    with zipfile.ZipFile(io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder)
     script = "import json, sys, tests.builds as old; old.run_jobs(json.loads(sys.argv[1]), detectors=bool(sys.argv[2]))"
 
     def build(values, detectors=False):
