@@ -43,7 +43,7 @@ def test_a_fake_keeps_no_band_that_its_source_lacks(build_with, tmp_path, stored
     genuine = rows_of(build.dataset, "M_rr")
     for condition in ("M_ff", "M_rf", "M_fr", "m_f"):
         fakes = rows_of(build.dataset, condition)
-        assert band_dbfs(fakes, 4300, 8000) == pytest.approx(band_dbfs(genuine, 4300, 8000), abs=3.5)
+        assert band_dbfs(fakes, 4300, 8000) == pytest.approx(band_dbfs(genuine, 4300, 8000), abs=0.7)
         assert snr_db(sound_of(genuine[0]), sound_of(fakes[0])) < 45  # within the band, the codec is heard
 
 

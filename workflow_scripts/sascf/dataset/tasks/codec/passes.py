@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from sascf.audio.bands import band_of
 from sascf.audio.signal import Audio, as_mono, fit_length, resample, to_pcm, with_peak
 from sascf.corpora.recordings import Excerpt, in_reading_order
 from sascf.dataset.mix import mix
@@ -40,11 +41,15 @@ def codec_pass(codec: Codec, reader: Reader, excerpts: Sequence[Excerpt], rate: 
 
 
 def mixture_pass(codec: Codec, clips: Portioned, speech: Store, scenes: Store, settings: Mix) -> Pass:
-    """The codec gets `M_rr` exactly as its shard holds it."""
+    """The codec gets `M_rr` exactly as its shard holds it, unless that is narrow."""
+    rate = settings.sample_rate
 
     def mixture(utterance: Excerpt, scene: Excerpt) -> tuple[Audio, int]:
-        pcm, _ = to_pcm(mix(speech[utterance.name], scenes[scene.name], settings))
-        return as_mono(pcm), settings.sample_rate
+        unrounded = mix(speech[utterance.name], scenes[scene.name], settings)
+        if band_of(unrounded, rate, rate):  # the fake keeps its empty band, where rounding twice would add 3 dB
+            return unrounded, rate
+        pcm, _ = to_pcm(unrounded)
+        return as_mono(pcm), rate
 
     sources = (partial(mixture, *pair) for pair in zip(clips.speech, clips.scenes, strict=True))
     return zip((str(labels.id) for labels in clips.labels), codec.resynthesize_many(sources), strict=True)
