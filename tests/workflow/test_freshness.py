@@ -161,9 +161,10 @@ def test_a_corpus_path_that_leads_nowhere_is_named(values, capsys):
     assert "speech.path: typo is not a folder" in capsys.readouterr().err
 
 
-def test_touch_is_refused_before_it_costs_the_card(values, tmp_path):
+@pytest.mark.parametrize("option", ["--touch", "--no-hooks"])
+def test_options_that_evade_the_records_are_refused_before_any_change(values, tmp_path, option):
     before = digests_of(run_jobs(values).results)
-    assert "--touch cannot" in workflow(tmp_path, values | {"seed": 1}, "--touch", succeeds=False)
+    assert f"Error: {option} " in workflow(tmp_path, values | {"seed": 1}, option, succeeds=False)
     assert digests_of(tmp_path / "results") == before
 
 

@@ -30,7 +30,7 @@ def rerun_by_records(workflow: Any, run: Run) -> None:
     Job.output_mintime = property(_no_time)
 
     async def decide(dag: Any, create_inventory: bool = False) -> None:
-        or_exit(lambda: _refuse_touch(workflow))
+        or_exit(lambda: _refuse_unsafe_options(workflow))
         workflow.dag_settings.rerun_triggers = frozenset([RerunTrigger.MTIME])  # which `_no_time` silences
         outdated = or_exit(lambda: [job for job in dag.jobs if _is_outdated(job, run.freshness)])
         dag.forcefiles.update(file for job in outdated for file in job.output)
@@ -50,9 +50,10 @@ def rerun_by_records(workflow: Any, run: Run) -> None:
     DAG.update_needrun = decide
 
 
-def _refuse_touch(workflow: Any) -> None:
-    """It would look like a run whose jobs all wrote nothing, which costs the dataset its card."""
-    if workflow.touch:
+def _refuse_unsafe_options(workflow: Any) -> None:
+    if workflow.execution_settings and workflow.execution_settings.no_hooks:
+        raise SascfError("--no-hooks would skip the checks that keep a run from replacing your files. Leave it out.")
+    if workflow.touch:  # it would look like a run whose jobs all wrote nothing, which costs the dataset its card
         raise SascfError(
             "--touch cannot make results current: sascf goes by their records, and never by file times. "
             "Use --dry-run to see what would be made again, and why."
