@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, model_validator
 
 
 class Section(BaseModel):
@@ -41,3 +41,5 @@ def _folder(value: Any) -> Path:
 
 Folder = Annotated[Path, BeforeValidator(_folder)]
 AnyCase = BeforeValidator(lower_case)
+Listed = BeforeValidator(split_names)
+Distinct = AfterValidator(lambda names: tuple(dict.fromkeys(names)))

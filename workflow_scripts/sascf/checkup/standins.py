@@ -6,7 +6,6 @@ import json
 import math
 import zlib
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -85,9 +84,9 @@ def standin_codec(name: str, device: str, scratch: Path) -> NeuralCodec:
     files = [scratch / remote.name for remote in spec.files]
     if name in _FUNCODEC_NETWORKS:
         files[0].write_text(json.dumps(_funcodec_config(name)))
-    module, _, kind = spec.implementation.partition(":")
-    codec_class = getattr(import_module(module), kind)
-    return codec_class(spec, files, device, read_weights=InventedWeights.read, **spec.settings({}))
+    codec = spec.import_class()(spec, files, device, read_weights=InventedWeights.read, **spec.settings({}))
+    assert isinstance(codec, NeuralCodec)
+    return codec
 
 
 def _funcodec_config(name: str) -> dict[str, object]:

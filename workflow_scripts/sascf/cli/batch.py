@@ -72,10 +72,6 @@ def find_inputs(path: Path, *, output: Path | None = None) -> Inputs:
     return inputs
 
 
-def files_under(folder: Path) -> list[Path]:
-    return [path for path in folder.rglob("*") if path.is_file()]
-
-
 class Batch:
     """Pairs each input with its output, and refuses at once if any file would be lost.
 

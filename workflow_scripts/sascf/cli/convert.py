@@ -18,8 +18,9 @@ from tqdm import tqdm
 
 from sascf.audio import decoding
 from sascf.audio.signal import Audio, UnusableAudio, in_pieces, peak
-from sascf.cli.batch import Batch, add_model_arguments, add_path_arguments, files_under, find_inputs
+from sascf.cli.batch import Batch, add_model_arguments, add_path_arguments, find_inputs
 from sascf.errors import SascfError
+from sascf.storage.listing import files_under
 from sascf.voices.base import RATE, median_pitch_hz
 from sascf.voices.catalogue import SHARED_FOLDER, ConversionSettings, locate_voice
 

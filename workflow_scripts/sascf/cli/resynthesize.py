@@ -9,8 +9,9 @@ from pathlib import Path
 
 from sascf.audio import decoding
 from sascf.audio.signal import Audio
-from sascf.cli.batch import Batch, add_model_arguments, add_path_arguments, files_under
+from sascf.cli.batch import Batch, add_model_arguments, add_path_arguments
 from sascf.codecs.registry import CODECS, load_codec
+from sascf.storage.listing import files_under
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

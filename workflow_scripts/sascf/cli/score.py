@@ -18,6 +18,7 @@ from sascf.evaluation.clips import seems_reversed
 from sascf.evaluation.figures import FIGURES, Figures
 from sascf.evaluation.score_files import read_scores
 from sascf.settings import split_names
+from sascf.storage.listing import files_under
 from sascf.storage.numbers import DECIMAL_MARKS
 from sascf.storage.ownership import claim_outputs, note_written
 from sascf.storage.records import write_records
@@ -42,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     entries = listed_shards(arguments.dataset)
     if arguments.out:
-        inputs = [arguments.scores, *(path for path in arguments.dataset.rglob("*") if path.is_file())]
+        inputs = [arguments.scores, *files_under(arguments.dataset)]
         claim_outputs([arguments.out / name for name in _FILES], inputs=inputs, overwrite=arguments.overwrite)
     shard_of = {row["key"]: entry for entry in entries for row in read_rows(entry.path, ["key"])}
     scores = read_scores(arguments.scores, shard_of, arguments.decimal)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -30,6 +30,10 @@ class Spec:
     uses_engine: bool = True
     cost: float = 0.3  # roughly, seconds of one core per second of audio: for jobs' time limits
     version: int = 1  # raise it when this codec's output changes
+
+    def import_class(self) -> Callable[..., Codec]:
+        module, _, name = self.implementation.partition(":")
+        return getattr(import_module(module), name)
 
     def settings(self, given: Mapping[str, float]) -> dict[str, float]:
         """Every option's value. Raises ValueError for a name or value that the codec lacks."""
@@ -186,6 +190,5 @@ def load_codec(name: str, weights: str | Path = "weights", device: str = "auto",
         raise SascfError(f"{error}.") from error
     folder = Path(weights).expanduser() / name
     fetch_missing(spec.files, folder)
-    module, _, kind = spec.implementation.partition(":")
     files = [folder / remote.name for remote in spec.files]
-    return getattr(import_module(module), kind)(spec, files, device, **settings)
+    return spec.import_class()(spec, files, device, **settings)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import csv
-from collections import Counter, defaultdict
+from collections import Counter
 from itertools import islice
 from pathlib import Path
 
 from sascf.errors import SascfError
+from sascf.seeding import grouped
 from sascf.storage.tables import find_header, open_text, plain
 
 _TABLE = "validated.tsv"
@@ -16,9 +17,7 @@ _COLUMNS = ("client_id", "path")
 
 def speakers_of(files: list[str], root: Path, skipped: Counter[str]) -> dict[str, str | None]:
     """The speaker of each file that is a Common Voice clip, or None if it is not validated. Others are absent."""
-    by_folder = defaultdict(list)
-    for file in files:
-        by_folder[file.rpartition("/")[0]].append(file)
+    by_folder = grouped((file.rpartition("/")[0], file) for file in files)
     speakers: dict[str, str | None] = {}
     for folder, clips in by_folder.items():
         table = _table_beside(root / folder, clips)

@@ -17,7 +17,7 @@ from sascf.corpora.duplicates import without_copies
 from sascf.corpora.listing import Listing
 from sascf.corpora.recordings import SILENCE_DBFS, Recording, RecordingTable, Unusable
 from sascf.storage.checksums import Checksums, Memo
-from sascf.storage.listing import NOT_AUDIO
+from sascf.storage.listing import NOT_AUDIO, describe_left_out
 
 LONGEST_S = 4 * 3600
 _UNPRINTABLE = re.compile("[\\x00-\\x1f\\ud800-\\udfff]")
@@ -42,7 +42,7 @@ class Scan(NamedTuple):
             found = f"{_counted(speakers_or_scenes, 'scenes')} at {_counted(locations, 'locations')}"
         else:
             found = _counted(speakers_or_scenes, "speakers")
-        skipped = "".join(f" Skipped as {reason}: {count}." for reason, count in self.skipped.items())
+        skipped = describe_left_out(self.skipped)
         return f"{len(recordings)} usable recordings of {found}, {len(self.table.unusable)} unusable.{skipped}"
 
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator, model_validator
+from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
 from sascf.codecs.registry import CODECS, Variant, codec_id
 from sascf.corpora.settings import Corpus, Scenes, Speech
@@ -20,7 +20,7 @@ from sascf.dataset.tasks.codec.task import CodecTask
 from sascf.dataset.tasks.conversion.task import ConversionTask, Rvc
 from sascf.errors import SascfError
 from sascf.features.catalog import AUGMENTED
-from sascf.settings import AnyCase, Folder, Section, split_names
+from sascf.settings import AnyCase, Distinct, Folder, Listed, Section
 from sascf.storage.download import Remote
 from sascf.storage.yaml_files import check_expanded_size
 from sascf.study.settings import DetectionSettings
@@ -28,8 +28,6 @@ from sascf.voices.registry import CONVERTERS
 
 MOST_SHARDS = 2000  # per condition and codec
 
-Listed = BeforeValidator(split_names)
-Distinct = AfterValidator(lambda names: tuple(dict.fromkeys(names)))
 CodecId = Annotated[str, AfterValidator(codec_id)]
 
 

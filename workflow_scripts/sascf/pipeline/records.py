@@ -12,7 +12,7 @@ from typing import Any
 
 from sascf.errors import SascfError
 from sascf.pipeline.stages import STAGES
-from sascf.storage.digests import digest_of
+from sascf.storage.digests import digest_of, file_digest
 from sascf.storage.documents import document_text
 from sascf.storage.files import write_text
 
@@ -55,9 +55,9 @@ def stamp_of_text(text: str) -> str:
 
 def stamp_of(path: Path) -> str:
     """It tells a replaced or truncated file from the original, without reading hundreds of gigabytes."""
+    if path.suffix not in _ARCHIVES:
+        return file_digest(path)
     with path.open("rb") as file:
-        if path.suffix not in _ARCHIVES:
-            return hashlib.file_digest(file, "sha256").hexdigest()
         size = file.seek(0, os.SEEK_END)
         file.seek(max(size - _TAIL_BYTES, 0))
         return f"{size}-{hashlib.sha256(file.read()).hexdigest()}"

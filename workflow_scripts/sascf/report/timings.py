@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
+
+from sascf.seeding import grouped
 
 
 class Timing(NamedTuple):
@@ -25,9 +26,7 @@ class Stage(NamedTuple):
 
 def by_stage(timings: Sequence[Timing]) -> list[Stage]:
     """The slowest first."""
-    jobs_of = defaultdict(list)
-    for timing in timings:
-        jobs_of[timing.stage].append(timing)
+    jobs_of = grouped((timing.stage, timing) for timing in timings)
     total_s = sum(timing.seconds for timing in timings) or 1
     stages = []
     for name, jobs in jobs_of.items():

@@ -53,6 +53,10 @@ def subfolders(folder: Path) -> list[Path]:
         return []
 
 
+def files_under(folder: Path) -> list[Path]:
+    return [path for path in folder.rglob("*") if path.is_file()]
+
+
 def list_audio(root: Path) -> FolderListing:
     """The files at any depth that may be audio. Linked folders are followed, each once, and hidden files ignored."""
     listing, seen = FolderListing(), set()

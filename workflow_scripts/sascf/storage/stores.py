@@ -60,9 +60,7 @@ class Store:
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         if name not in self._homes:
-            raise SascfError(
-                f"No stored pass holds {name}. Run the workflow again, without --allowed-rules or --touch."
-            )
+            raise SascfError(f"No stored pass holds {name}. Run the workflow again, without options that skip jobs.")
         return np.load(io.BytesIO(self._read(*self._homes[name])), allow_pickle=False)
 
     def names(self) -> list[str]:

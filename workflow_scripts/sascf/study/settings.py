@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, create_model, model_validator
+from pydantic import Field, create_model, model_validator
 
 from sascf.detectors.classical.base import Search
 from sascf.detectors.classical.registry import CLASSIFIERS, FOR_WIDE_ROWS
 from sascf.features.catalog import AUGMENTED, Channel
-from sascf.settings import Section, lower_case, split_names
+from sascf.settings import AnyCase, Distinct, Listed, Section
 
 if TYPE_CHECKING:  # a type checker cannot follow types that are made from the registry
     ClassifierName = str
@@ -20,18 +20,13 @@ else:
     Searches = create_model("Searches", __base__=Section, **_sections)
 
 
-def _without_repeats(names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(names))
-
-
-_NAMES = (BeforeValidator(split_names), AfterValidator(_without_repeats))
-Models = Annotated[tuple[Annotated[ClassifierName, BeforeValidator(lower_case)], ...], *_NAMES]
+Models = Annotated[tuple[Annotated[ClassifierName, AnyCase], ...], Listed, Distinct]
 
 
 class DetectionSettings(Section):
     models: Annotated[Models, Field(min_length=1)] = tuple(CLASSIFIERS)
     fine_models: Models = (FOR_WIDE_ROWS,)
-    augment: Annotated[tuple[Annotated[Channel, BeforeValidator(lower_case)], ...], *_NAMES] = ()
+    augment: Annotated[tuple[Annotated[Channel, AnyCase], ...], Listed, Distinct] = ()
     folds: int = Field(10, ge=2, le=10)
     trials: int = Field(2, ge=1, le=1000)
     search_folds: int = Field(3, ge=1, le=10)

@@ -34,9 +34,14 @@ class Place:
 
     def surveyed_weights(self, survey: Path | None) -> tuple[WeightFile, ...]:
         """The files that `survey` describes, once it is sure that those are still the ones in the folder."""
-        files = read_document(survey, tuple[WeightFile, ...]) if survey else ()
+        files = read_weight_files(survey)
         require_unchanged(files, [self.folder / file.file for file in files], Checksums(self.checksums))
         return files
+
+
+def read_weight_files(survey: Path | None) -> tuple[WeightFile, ...]:
+    """A model without weights has no survey."""
+    return read_document(survey, tuple[WeightFile, ...]) if survey else ()
 
 
 def require_unchanged(files: Sequence[WeightFile], paths: Sequence[Path], checksums: Checksums) -> None:

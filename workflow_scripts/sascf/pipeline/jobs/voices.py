@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
-
 from tqdm import tqdm
 
 from sascf.dataset.conditions import CONVERTED
@@ -13,7 +11,7 @@ from sascf.dataset.tasks.conversion import rows
 from sascf.dataset.tasks.conversion.plan import Clip, SourceWork, TargetWork
 from sascf.pipeline.gpus import Machine
 from sascf.pipeline.job import Input, Inputs, OptionalInput, Output, Supports, Trace
-from sascf.pipeline.jobs.inputs import Place, require_unchanged
+from sascf.pipeline.jobs.inputs import Place, read_weight_files, require_unchanged
 from sascf.pipeline.jobs.mixing import origin_of, stored_origin
 from sascf.storage.checksums import Checksums
 from sascf.storage.documents import read_document
@@ -58,7 +56,7 @@ def rvc_convert(
     out: Output,
 ) -> None:
     spec, work = CONVERTERS[converter], read_document(planned, TargetWork)
-    shared_files, voice_files = _weight_files(weights), _weight_files(voice)
+    shared_files, voice_files = read_weight_files(weights), read_weight_files(voice)
     located = _located(voice_files, voices) if voices else None
     with machine.claimed_device(spec.uses_engine) as device, Store(analyses) as store:
         target_speech = [rows.analysis_of(piece, store) for piece in work.references]
@@ -67,10 +65,6 @@ def rvc_convert(
         progress = tqdm(fakes, work.target, len(work.pieces), delay=30, mininterval=30)
         files = shared_files + voice_files
         write_store(out, progress, lambda: stored_origin(Origin(loaded.device, loaded.precision, files), trace))
-
-
-def _weight_files(survey: Path | None) -> tuple[WeightFile, ...]:
-    return read_document(survey, tuple[WeightFile, ...]) if survey else ()
 
 
 def _located(files: tuple[WeightFile, ...], voices: Place) -> VoiceFiles:
