@@ -72,6 +72,7 @@ def test_published_corpora_are_fetched_unpacked_and_scanned(server, tmp_path, mo
     monkeypatch.setattr(tau, "ARCHIVES", [server.publish(f"{n}.zip", zipped(scenes[n]), "md5") for n in range(2)])
     server.drops = 1
     values = {"results": tmp_path, "speech": {"corpus": "vctk"}, "scenes": {"corpus": "tau"}}
+    values["check_disk_space"] = False  # it would ask for the real corpora's 48 GB
     run_jobs(values, *(f"{tmp_path}/unusable/{role}.csv" for role in ("speech", "scenes")))
     output = capsys.readouterr().out
     assert all(text in output for text in ("CC BY 4.0", "non-commercial", "speech: 3 usable", "scenes: 2 usable"))

@@ -78,7 +78,7 @@ def test_a_pass_does_not_list_its_corpus(tmp_path, monkeypatch):
     monkeypatch.setattr("sascf.pipeline.jobs.sources.list_corpus", None)
     listed, list_corpus = [], foresight.list_corpus
     monkeypatch.setattr(foresight, "list_corpus", lambda *given: listed.append(given[2]) or list_corpus(*given))
-    monkeypatch.setattr(os, "walk", mock.Mock(wraps=os.walk))
+    monkeypatch.setattr(os, "scandir", mock.Mock(wraps=os.scandir))
     assert len(run_jobs(values).ran("genuine_pass", "codec_pass")) == 6
-    walks = [call for call in os.walk.call_args_list if Path(call.args[0]).parent == tmp_path]
-    assert len(walks) <= len(listed) == 4  # each corpus, as the run starts and as it ends
+    walks = [call for call in os.scandir.call_args_list if call.args[0] in (tmp_path / "speech", tmp_path / "scenes")]
+    assert len(walks) == len(listed) == 4  # each corpus, as the run starts and as it ends
