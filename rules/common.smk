@@ -56,7 +56,7 @@ shell.prefix(
 
 
 def recipe(stage):
-    """The settings that shape a job's output. sascf/pipeline/recipes.py lists them, rule by rule."""
+    """The settings that shape a job's output. sascf/pipeline/recipes/ lists them, rule by rule."""
     return lambda wildcards: recipes.of(stage, **wildcards)
 
 

@@ -27,30 +27,6 @@ rule mix:
         "--repeated-scenes {input.repeated_scenes:q} --out {output:q}"
 
 
-rule rvc_shard:
-    """One shard of one class."""
-    input:
-        unpack(lambda w: wiring.rvc_shard_inputs(w.codec, w.name)),
-    output:
-        layout.shard(CONVERTED, "{codec}", "{name}"),
-    log:
-        layout.log("rvc_shard", "{codec}/{name}"),
-    benchmark:
-        layout.timing("rvc_shard", "{codec}/{name}")
-    conda:
-        CPU_ENV
-    threads: 1
-    resources:
-        mem_mb=growing(1000),
-        runtime=growing(shard_minutes(cfg, 0.01)),
-    params:
-        recipe=recipe("rvc_shard"),
-        options=options(corpus=corpus_place(SCENES)),
-    shell:
-        "job {log:q} voices.rvc_shard {params:q} --planned {input.planned:q} --speech {input.speech:q} "
-        "--root {input.root:q} --out {output:q}"
-
-
 rule manifest:
     """Lists the codec task's shards, and what their records say."""
     input:
@@ -76,31 +52,6 @@ rule manifest:
     shell:
         "job {log:q} cards.manifest {params:q} --shards {input.shards:q} --summary {input.summary:q} "
         "--recordings {input.recordings:q} --health {input.health:q} --out {output:q}"
-
-
-rule rvc_manifest:
-    """The same for the conversion task."""
-    input:
-        shards=wiring.shards(RVC_TASK),
-        summary=rules.rvc_plan.output.summary,
-        recordings=wiring.recordings(RVC_TASK),
-    output:
-        layout.manifest(RVC_TASK),
-    log:
-        layout.log("rvc_manifest"),
-    benchmark:
-        layout.timing("rvc_manifest")
-    conda:
-        CPU_ENV
-    threads: 1
-    resources:
-        mem_mb=growing(1000),
-        runtime=growing(10),
-    params:
-        recipe=recipe("rvc_manifest"),
-    shell:
-        "job {log:q} cards.rvc_manifest {params:q} --shards {input.shards:q} --summary {input.summary:q} "
-        "--recordings {input.recordings:q} --out {output:q}"
 
 
 rule card:

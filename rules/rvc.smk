@@ -1,6 +1,27 @@
 # The conversion task. A slot numbers a source or a voice, so that the config alone fixes the jobs.
 
 
+rule list_voices:
+    """Chooses the voices, and describes each one's files."""
+    output:
+        **wiring.voice_outputs(),
+    log:
+        layout.log("list_voices"),
+    benchmark:
+        layout.timing("list_voices")
+    conda:
+        CPU_ENV
+    threads: 1
+    resources:
+        mem_mb=growing(500),
+        runtime=growing(10),
+    params:
+        recipe=recipe("list_voices"),
+        options=options(folder=cfg.rvc.voices, checksums=layout.checksums("voices")),
+    shell:
+        "job {log:q} sources.list_voices {params:q} --names {output.names:q} --voices {output.voices:q}"
+
+
 rule rvc_plan:
     """Chooses the conversions that will be kept."""
     input:
@@ -90,3 +111,52 @@ rule rvc_convert:
     shell:
         "job {log:q} voices.rvc_convert {params:q} --planned {input.planned:q} --analyses {input.analyses:q} "
         "--weights {input.weights:q} --voice {input.voice:q} --out {output:q}"
+
+
+rule rvc_shard:
+    """One shard of one class."""
+    input:
+        unpack(lambda w: wiring.rvc_shard_inputs(w.codec, w.name)),
+    output:
+        layout.shard(CONVERTED, "{codec}", "{name}"),
+    log:
+        layout.log("rvc_shard", "{codec}/{name}"),
+    benchmark:
+        layout.timing("rvc_shard", "{codec}/{name}")
+    conda:
+        CPU_ENV
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(shard_minutes(cfg, 0.01)),
+    params:
+        recipe=recipe("rvc_shard"),
+        options=options(corpus=corpus_place(SCENES)),
+    shell:
+        "job {log:q} voices.rvc_shard {params:q} --planned {input.planned:q} --speech {input.speech:q} "
+        "--root {input.root:q} --out {output:q}"
+
+
+rule rvc_manifest:
+    """The same for the conversion task."""
+    input:
+        shards=wiring.shards(RVC_TASK),
+        summary=rules.rvc_plan.output.summary,
+        recordings=wiring.recordings(RVC_TASK),
+    output:
+        layout.manifest(RVC_TASK),
+    log:
+        layout.log("rvc_manifest"),
+    benchmark:
+        layout.timing("rvc_manifest")
+    conda:
+        CPU_ENV
+    threads: 1
+    resources:
+        mem_mb=growing(1000),
+        runtime=growing(10),
+    params:
+        recipe=recipe("rvc_manifest"),
+    shell:
+        "job {log:q} cards.rvc_manifest {params:q} --shards {input.shards:q} --summary {input.summary:q} "
+        "--recordings {input.recordings:q} --out {output:q}"

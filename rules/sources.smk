@@ -71,24 +71,3 @@ rule download_weights:
         options=options(folder=lambda w: cfg.weights / w.model, checksums=lambda w: layout.checksums(w.model)),
     shell:
         "job {log:q} sources.download_weights {params:q} --files {output.files:q}"
-
-
-rule list_voices:
-    """Chooses the voices, and describes each one's files."""
-    output:
-        **wiring.voice_outputs(),
-    log:
-        layout.log("list_voices"),
-    benchmark:
-        layout.timing("list_voices")
-    conda:
-        CPU_ENV
-    threads: 1
-    resources:
-        mem_mb=growing(500),
-        runtime=growing(10),
-    params:
-        recipe=recipe("list_voices"),
-        options=options(folder=cfg.rvc.voices, checksums=layout.checksums("voices")),
-    shell:
-        "job {log:q} sources.list_voices {params:q} --names {output.names:q} --voices {output.voices:q}"

@@ -16,7 +16,8 @@ from sascf.pipeline.config import Config, files_of_models
 from sascf.pipeline.layout import Layout
 from sascf.pipeline.planning import Documents, Scanned
 from sascf.pipeline.records import Records, stamp_of_text
-from sascf.pipeline.wiring import Files, Wiring
+from sascf.pipeline.wiring import Wiring
+from sascf.pipeline.wiring.base import Files
 from sascf.storage.checksums import Checksums, Memos
 from sascf.storage.documents import document_text, parse_document
 from sascf.voices.catalogue import choose_voices

@@ -1,0 +1,37 @@
+"""The settings that each rule's jobs read. A job runs again when its recipe or one of its inputs changes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from sascf.dataset.conditions import CONDITIONS, MIXTURE
+from sascf.dataset.tasks.base import Task
+from sascf.dataset.tasks.conversion.task import LONGEST_ROW_S
+from sascf.features.catalog import AUGMENTED, FEATURE_VERSIONS
+from sascf.pipeline.config import Config
+from sascf.pipeline.recipes.base import Settings
+from sascf.pipeline.recipes.codec import CodecRecipes
+from sascf.pipeline.recipes.conversion import ConversionRecipes
+from sascf.pipeline.recipes.detection import DetectionRecipes
+from sascf.pipeline.recipes.report import ReportRecipes
+from sascf.pipeline.recipes.sources import SourceRecipes
+from sascf.pipeline.records import Recipe
+from sascf.pipeline.stages import STAGES
+from sascf.storage.digests import digest_of
+from sascf.voices.catalogue import ConversionSettings
+
+
+class Recipes(SourceRecipes, CodecRecipes, ConversionRecipes, DetectionRecipes, ReportRecipes):
+    """Each rule has a method of its own name in one of these parts, which takes its wildcards."""
+
+    def of(self, stage: str, **subject: str) -> Recipe:
+        settings: Callable[..., Settings] = getattr(self, f"_{stage}")
+        return Recipe(stage, STAGES[stage].version, subject, settings(**subject))
+
+    def would_use(self, recipe: Recipe) -> bool:
+        try:
+            return self.of(recipe.stage, **recipe.subject) == recipe
+        except KeyError:  # this config has no such shard, codec or corpus
+            return False

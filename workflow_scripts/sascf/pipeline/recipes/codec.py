@@ -1,0 +1,43 @@
+"""The recipes of the codec task, and of the card."""
+
+from __future__ import annotations
+
+from sascf.dataset.conditions import CONDITIONS, MIXTURE
+from sascf.pipeline.recipes.base import RecipeBase, Settings
+
+
+class CodecRecipes(RecipeBase):
+    def _codec(self, name: str) -> Settings:
+        codec = self._config.codec(name)
+        return {"model": codec.model, "options": dict(codec.options), "codec_version": codec.spec.version}
+
+    def _plan(self) -> Settings:
+        return self._keys("seed", "clips", "splits", "shard_size") | self._keys("seconds", of="mix")
+
+    def _health(self, codec: str) -> Settings:
+        return self._codec(codec)
+
+    def _genuine_pass(self, part: str, name: str) -> Settings:
+        return {"mix": self._keys("sample_rate", of="mix")}
+
+    def _codec_pass(self, codec: str, part: str, name: str) -> Settings:
+        mix = self._values["mix"] if part == MIXTURE else self._keys("sample_rate", of="mix")
+        return self._codec(codec) | {"mix": mix}
+
+    def _gpu_passes(self, codec: str, lane: str) -> Settings:
+        return self._codec(codec)
+
+    def _repeats(self, codec: str, part: str, split: str) -> Settings:
+        return {"portions": len(self._config.codec_task.portions_in(split))}
+
+    def _mix(self, condition: str, codec: str, name: str) -> Settings:
+        mix = self._values["mix"] if CONDITIONS[condition].is_mixed else self._keys("sample_rate", "seconds", of="mix")
+        return {"mix": mix, "split": self._config.codec_task.portions[name].split}
+
+    def _manifest(self) -> Settings:
+        return self._keys("health_check", "max_unusable_share") | {
+            "extent": self._extents[self._config.codec_task.name]
+        }
+
+    def _card(self, *, tasks: str) -> Settings:
+        return {}
