@@ -3,14 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
-from typing import Any
 
-from sascf.dataset.conditions import CONDITIONS, MIXTURE
-from sascf.dataset.tasks.base import Task
-from sascf.dataset.tasks.conversion.task import LONGEST_ROW_S
-from sascf.features.catalog import AUGMENTED, FEATURE_VERSIONS
-from sascf.pipeline.config import Config
 from sascf.pipeline.recipes.base import Settings
 from sascf.pipeline.recipes.codec import CodecRecipes
 from sascf.pipeline.recipes.conversion import ConversionRecipes
@@ -19,8 +12,6 @@ from sascf.pipeline.recipes.report import ReportRecipes
 from sascf.pipeline.recipes.sources import SourceRecipes
 from sascf.pipeline.records import Recipe
 from sascf.pipeline.stages import STAGES
-from sascf.storage.digests import digest_of
-from sascf.voices.catalogue import ConversionSettings
 
 
 class Recipes(SourceRecipes, CodecRecipes, ConversionRecipes, DetectionRecipes, ReportRecipes):
