@@ -13,7 +13,7 @@ from pydantic import AfterValidator, Field, ValidationError, field_validator, mo
 
 from sascf.codecs.registry import CODECS, Variant, codec_id
 from sascf.corpora.settings import Corpus, Scenes, Speech
-from sascf.dataset.conditions import CONDITIONS, SCENES, SPEECH, condition_name
+from sascf.dataset.conditions import CONDITIONS, DEFAULT_CONDITIONS, SCENES, SPEECH, condition_name
 from sascf.dataset.settings import Clips, Mix, Splits
 from sascf.dataset.tasks.base import Task
 from sascf.dataset.tasks.codec.task import CodecTask
@@ -43,7 +43,7 @@ class Config(Section):
     codecs: Annotated[tuple[CodecId, ...], Listed, Distinct] = ("GL", "OPUS")
     codec_options: dict[CodecId, dict[str, float]] = Field(default_factory=dict)
     conditions: Annotated[tuple[Annotated[str, AfterValidator(condition_name)], ...], Listed, Distinct] = Field(
-        tuple(CONDITIONS), min_length=1
+        DEFAULT_CONDITIONS, min_length=1
     )
     mix: Mix = Mix()
     weights: Folder = Path("weights")
