@@ -1,4 +1,4 @@
-# Each task's shards and manifest, and the one card.
+# The codec task's shards and manifest, and the one card.
 
 
 rule mix:

@@ -1,4 +1,4 @@
-# What a build is made from: corpora, weights and voices, each described by its checksums.
+# What a build is made from: corpora and weights, each described by its checksums.
 
 
 rule download_corpus:

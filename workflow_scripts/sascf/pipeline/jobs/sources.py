@@ -1,4 +1,4 @@
-"""Fetching and surveying what a build is made from: corpora, weights and voices."""
+"""Fetching and surveying what a build is made from: corpora and weights."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from sascf.corpora.kind import Content
 from sascf.corpora.registry import CORPORA, list_corpus
 from sascf.corpora.scan import scan as scan_listing
 from sascf.corpora.settings import corpus_holding
-from sascf.pipeline import planning
 from sascf.pipeline.config import files_of_models
 from sascf.pipeline.job import Output, Outputs
+from sascf.pipeline.planning.base import write_documents
+from sascf.pipeline.planning.sources import scan_documents, weight_files
 from sascf.storage.checksums import Checksums, Memo
 from sascf.storage.documents import document_text
 from sascf.storage.download import fetch_missing
 from sascf.storage.files import write_text
-from sascf.voices.catalogue import choose_voices
 
 
 def download_corpus(*, content: Content, kind: str, marker: Output) -> None:
@@ -45,7 +45,7 @@ def scan(
     found = scan_listing(listing, *memos)
     for memo in memos:
         memo.save()
-    planning.write_documents(planning.scan_documents(found, listing, folder), table=table, root=root, unusable=unusable)
+    write_documents(scan_documents(found, listing, folder), table=table, root=root, unusable=unusable)
     print(f"{role}: {found.summary()}")
     if found.table.unusable:
         print(f"The unusable ones are listed in {unusable[0]}.")
@@ -54,14 +54,11 @@ def scan(
 def download_weights(*, model: str, folder: Path, checksums: Path, files: Output) -> None:
     fetch_missing(files_of_models()[model], folder)
     memo = Checksums(checksums)
-    write_text(files, document_text(planning.weight_files(files_of_models()[model], folder, memo)))
+    write_text(files, document_text(weight_files(files_of_models()[model], folder, memo)))
     memo.save()
 
 
-def list_voices(
-    *, targets: int | list[str], seed: int, folder: Path, checksums: Path, names: Outputs, voices: Outputs
-) -> None:
-    memo = Checksums(checksums)
-    documents = planning.voice_documents(choose_voices(folder, targets, seed), memo)
-    planning.write_documents(documents, names=names, voices=voices)
-    memo.save()
+def __getattr__(name: str) -> object:  # until rules/rvc.smk names the new module
+    from sascf.pipeline.jobs import conversion
+
+    return getattr(conversion, name)

@@ -1,4 +1,4 @@
-"""Works out surveys and plans before a run, in memory, so that only the jobs that a change touches are scheduled."""
+"""What the foresight of all parts shares."""
 
 from __future__ import annotations
 
@@ -7,39 +7,27 @@ from functools import cache, partial
 from pathlib import Path
 
 from sascf.corpora.recordings import RecordingTable
-from sascf.corpora.registry import list_corpus
-from sascf.corpora.scan import scan
-from sascf.dataset.conditions import SCENES, SPEECH
 from sascf.errors import SascfError
-from sascf.pipeline import planning
-from sascf.pipeline.config import Config, files_of_models
+from sascf.pipeline.config import Config
 from sascf.pipeline.layout import Layout
-from sascf.pipeline.planning import Documents, Scanned
+from sascf.pipeline.planning.base import Documents, Scanned
 from sascf.pipeline.records import Records, stamp_of_text
 from sascf.pipeline.wiring import Wiring
 from sascf.pipeline.wiring.base import Files
 from sascf.storage.checksums import Checksums, Memos
-from sascf.storage.documents import document_text, parse_document
-from sascf.voices.catalogue import choose_voices
+from sascf.storage.documents import parse_document
 
 
 class OutOfReach(Exception):
     """A corpus is not mounted, or weights were deleted. That outdates nothing."""
 
 
-class Foresight:
+class ForesightBase:
     def __init__(self, config: Config, memos: Memos) -> None:
         self._config, self._memos, self._layout = config, memos, Layout(config.results)
         self._name_of = Records(config.results).name_of
         self._texts: dict[str, Callable[[], str | OutOfReach | None]] = {}
-        wiring = Wiring(config, self._layout)
-        for role in config.corpora:
-            self._expect(wiring.scan_outputs(role), partial(self._scan, role))
-        for model in files_of_models():
-            self._expect({"files": [self._layout.weights(model)]}, partial(self._weights, model))
-        self._expect(wiring.voice_outputs(), self._voices)
-        self._expect(wiring.plan_outputs(), self._plan)
-        self._expect(wiring.rvc_plan_outputs(), self._rvc_plan)
+        self._wiring = Wiring(config, self._layout)
 
     def text(self, path: Path) -> str | None:
         """What the file's job would write. None if it would fail, or if only running it can tell."""
@@ -92,53 +80,3 @@ class Foresight:
 
     def _checksums(self, subject: str) -> Checksums:
         return self._memos.checksums(self._layout.checksums(subject))
-
-    def _scan(self, role: str) -> Documents:
-        corpus = self._config.corpora[role]
-        if not (folder := self._layout.corpus_folder(corpus)).is_dir() or not any(folder.iterdir()):
-            raise OutOfReach
-        listing = list_corpus(corpus, folder, role).without(self._config.results)
-        found = scan(listing, self._checksums(role), self._memos.plain(self._layout.findings(role)))
-        return planning.scan_documents(found, listing, folder)
-
-    def _weights(self, model: str) -> Documents:
-        folder = self._config.weights / model
-        if not all((folder / remote.name).is_file() for remote in files_of_models()[model]):
-            raise OutOfReach
-        return {
-            "files": [document_text(planning.weight_files(files_of_models()[model], folder, self._checksums(model)))]
-        }
-
-    def _voices(self) -> Documents:
-        rvc = self._config.rvc
-        if not rvc.voices or not rvc.voices.is_dir():
-            raise OutOfReach
-        voices = choose_voices(rvc.voices, rvc.targets, self._config.seed)
-        return planning.voice_documents(voices, self._checksums("voices"))
-
-    def _plan(self) -> Documents:
-        config = self._config
-        return planning.plan_documents(
-            self.scanned(SPEECH),
-            self.scanned(SCENES),
-            seed=config.seed,
-            clips=config.clips,
-            splits=config.splits,
-            shard_size=config.shard_size,
-            seconds=config.mix.seconds,
-        )
-
-    def _rvc_plan(self) -> Documents:
-        config, task = self._config, self._config.conversion_task
-        names = self._layout.voice_names
-        return planning.rvc_plan_documents(
-            self.scanned(task.speech_role),
-            self.scanned(SCENES) if config.rvc.mix_scenes else None,
-            parse_document(self._survey(names), list[str]) if config.rvc.voices else None,
-            targets=config.rvc.targets,
-            seed=config.seed,
-            splits=config.splits,
-            split_sizes=task.split_sizes,
-            shard_size=config.shard_size,
-            seconds=config.mix.seconds,
-        )

@@ -1,0 +1,25 @@
+"""What the plan of the codec task would hold."""
+
+from __future__ import annotations
+
+from sascf.dataset.conditions import SCENES, SPEECH
+from sascf.pipeline.foresight.base import ForesightBase
+from sascf.pipeline.planning.base import Documents
+from sascf.pipeline.planning.codec import plan_documents
+
+
+class CodecForesight(ForesightBase):
+    def _expect_codec_task(self) -> None:
+        self._expect(self._wiring.plan_outputs(), self._plan)
+
+    def _plan(self) -> Documents:
+        config = self._config
+        return plan_documents(
+            self.scanned(SPEECH),
+            self.scanned(SCENES),
+            seed=config.seed,
+            clips=config.clips,
+            splits=config.splits,
+            shard_size=config.shard_size,
+            seconds=config.mix.seconds,
+        )

@@ -1,0 +1,35 @@
+"""What the surveys of corpora and weights would write."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from sascf.corpora.registry import list_corpus
+from sascf.corpora.scan import scan
+from sascf.pipeline.config import files_of_models
+from sascf.pipeline.foresight.base import ForesightBase, OutOfReach
+from sascf.pipeline.planning.base import Documents
+from sascf.pipeline.planning.sources import scan_documents, weight_files
+from sascf.storage.documents import document_text
+
+
+class SourceForesight(ForesightBase):
+    def _expect_sources(self) -> None:
+        for role in self._config.corpora:
+            self._expect(self._wiring.scan_outputs(role), partial(self._scan, role))
+        for model in files_of_models():
+            self._expect({"files": [self._layout.weights(model)]}, partial(self._weights, model))
+
+    def _scan(self, role: str) -> Documents:
+        corpus = self._config.corpora[role]
+        if not (folder := self._layout.corpus_folder(corpus)).is_dir() or not any(folder.iterdir()):
+            raise OutOfReach
+        listing = list_corpus(corpus, folder, role).without(self._config.results)
+        found = scan(listing, self._checksums(role), self._memos.plain(self._layout.findings(role)))
+        return scan_documents(found, listing, folder)
+
+    def _weights(self, model: str) -> Documents:
+        folder = self._config.weights / model
+        if not all((folder / remote.name).is_file() for remote in files_of_models()[model]):
+            raise OutOfReach
+        return {"files": [document_text(weight_files(files_of_models()[model], folder, self._checksums(model)))]}

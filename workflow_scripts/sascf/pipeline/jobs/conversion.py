@@ -1,0 +1,97 @@
+"""The conversion task's jobs that need no converter: the list of voices, the plan and the manifest."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from sascf.dataset.rows import Origin
+from sascf.dataset.settings import Splits
+from sascf.dataset.shards import read_footer
+from sascf.dataset.tasks.conversion.manifest import Cast, ConversionManifest
+from sascf.pipeline.job import Input, Inputs, OptionalInput, Output, Outputs, Supports, Trace
+from sascf.pipeline.jobs.inputs import Place
+from sascf.pipeline.jobs.manifests import (
+    agreed,
+    corpus_settings,
+    recipes_of,
+    shard_summaries,
+    sources_of,
+    write_manifest,
+)
+from sascf.pipeline.jobs.plans import scanned_corpora
+from sascf.pipeline.planning.base import write_documents
+from sascf.pipeline.planning.conversion import rvc_plan_documents, voice_documents
+from sascf.storage.checksums import Checksums
+from sascf.storage.documents import read_document
+from sascf.voices.catalogue import choose_voices
+from sascf.voices.registry import CONVERTERS
+
+
+def list_voices(
+    *, targets: int | list[str], seed: int, folder: Path, checksums: Path, names: Outputs, voices: Outputs
+) -> None:
+    memo = Checksums(checksums)
+    documents = voice_documents(choose_voices(folder, targets, seed), memo)
+    write_documents(documents, names=names, voices=voices)
+    memo.save()
+
+
+def rvc_plan(
+    *,
+    rvc: dict[str, Any],
+    seed: int,
+    splits: Splits,
+    split_sizes: dict[str, int],
+    shard_size: int,
+    seconds: float,
+    max_unusable_share: float,
+    corpora: dict[str, Place],
+    recordings: Inputs,
+    roots: Supports,
+    voices: OptionalInput,
+    table: Outputs,
+    summary: Outputs,
+    sources: Outputs,
+    targets: Outputs,
+    genuine: Outputs,
+    fakes: Outputs,
+) -> None:
+    speech, *scenes = scanned_corpora(corpora, recordings, roots, max_unusable_share)
+    documents = rvc_plan_documents(
+        speech,
+        scenes[0] if scenes else None,
+        read_document(voices, list[str]) if voices else None,
+        targets=rvc["targets"],
+        seed=seed,
+        splits=splits,
+        split_sizes=split_sizes,
+        shard_size=shard_size,
+        seconds=seconds,
+    )
+    slices = {"sources": sources, "targets": targets, "genuine": genuine, "fakes": fakes}
+    write_documents(documents, table=table, summary=summary, **slices)
+    planned = sum(voice.clips for voice in read_document(summary[0], Cast).voices.values())
+    if planned < rvc["clips"]:
+        print(f"rvc.clips is {rvc['clips']}, but the speakers' recordings allow only {planned} clips per class.")
+
+
+def rvc_manifest(
+    *, max_unusable_share: float, trace: Trace, shards: Inputs, summary: Input, recordings: Inputs, out: Output
+) -> None:
+    footers = {path: read_footer(path) for path in shards}
+    plan, cast = trace.inputs[summary].recipe.settings, read_document(summary, Cast)
+    conversion = agreed(each.settings["conversion"] for each in recipes_of(trace, "rvc_convert"))
+    mix = agreed(each.settings["mix"] for each in recipes_of(trace, "rvc_shard"))
+    settings = {key: plan[key] for key in ("seed", "splits", "shard_size")}
+    settings |= {"mix": {"seconds": plan["seconds"]} | mix, "rvc": plan["rvc"] | conversion}
+    shared_model = CONVERTERS[plan["rvc"]["converter"]].codec
+    described = ConversionManifest(
+        settings=settings | corpus_settings(recordings, trace),
+        sources=sources_of(recordings, trace, max_unusable_share),
+        shards=shard_summaries(footers, trace),
+        plan=cast.plan,
+        voices=cast.voices,
+        weights=[(file.voice or shared_model, file) for file in Origin.joining(footers.values()).weights],
+    )
+    write_manifest(out, described)
