@@ -5,7 +5,7 @@ PIP = .venv/bin/pip install --quiet --disable-pip-version-check --constraint env
 .PHONY: demo test
 
 demo: .venv/demo.installed
-	.venv/bin/snakemake --cores $(CORES) --quiet rules
+	.venv/bin/snakemake --cores $(CORES)
 
 test: .venv/test.installed
 	.venv/bin/pytest --numprocesses $(CORES)

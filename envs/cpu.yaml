@@ -12,6 +12,7 @@ dependencies:
       - filelock==4.7.0
       - huggingface_hub==2.9.0
       - jinja2==3.1.6
+      - joblib==1.6.0
       - lightgbm==4.7.0
       - matplotlib==3.11.2
       - mcvqoe-mouth2ear==2.1.3
@@ -20,8 +21,10 @@ dependencies:
       - pyarrow==27.0.0
       - pydantic==2.14.4
       - pyloudnorm==0.2.0
+      - pystoi==0.4.1
       - pyyaml==6.0.5
       - requests==2.34.2
+      - safetensors==0.8.0
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - soundfile==0.14.0

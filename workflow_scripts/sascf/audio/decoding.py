@@ -98,6 +98,13 @@ def open_audio(path: Path) -> Iterator[AudioFile]:
 
 
 @contextmanager
+def open_bytes(data: bytes, name: object) -> Iterator[AudioFile]:
+    """Open a recording that is held in memory. `name` is for messages."""
+    with _opened(io.BytesIO(data), name, None, expect_audio=True) as recording:
+        yield recording
+
+
+@contextmanager
 def open_stream(pipe: io.BufferedIOBase, raw: PcmLayout | None = None) -> Iterator[AudioFile]:
     """Open audio that arrives through a pipe: in any format that can be streamed, or as `raw` PCM."""
     with _opened(io.BufferedReader(_Resumed(b"", pipe)), "The stream", raw, expect_audio=True) as recording:

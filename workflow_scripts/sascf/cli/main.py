@@ -11,6 +11,7 @@ from sascf.errors import report_errors
 
 COMMANDS = {
     "run": "Run the workflow in this folder. Takes Snakemake's arguments",
+    "status": "Show what is built, running, failed and left, with the time that remains",
     "verify": "Check a built dataset against its card and the protocol",
     "resynthesize": "Pass a file or folder through one codec",
     "check-codecs": "Check the codecs on their real weights",
@@ -18,7 +19,9 @@ COMMANDS = {
     "convert": "Pass a file or folder through one RVC voice",
     "study": "Run the classifier study on any labelled feature table",
     "export": "Write FLAC files and ASVspoof protocols for other training code",
-    "score": "Compute metrics by condition and codec from a score file",
+    "train": "Train and calibrate a neural detector on labelled audio",
+    "evaluate": "Score labelled audio with a detector, and measure it",
+    "score": "Compare systems by their score files, in tables, LaTeX and DET curves",
     "detect": "Tell how likely files, a stream or the microphone are to be fake",
 }
 

@@ -25,12 +25,16 @@ class Layout:
         self.detectors = results / "detectors"
         self.transfer = self.detectors / "transfer.csv"
         self.report = results / "report.html"
+        self.figures = results / "figures"
+        self.quality = results / "quality.csv"
         self.logs = results / "logs"
         self.timings = results / "timings"
         self.retired = results / "retired"
         self.work = results / "work"
         self.lock = self.work / "run.lock"
         self.gpu_locks = self.work / "gpus"
+        self.backbone = self.work / "weights" / "backbone-files.json"
+        self.journal = results / "records" / "run.jsonl"
         self.owned = results / "records" / "owned.json"
         self._memos = results / "records" / "memos"
 
@@ -123,14 +127,22 @@ class Layout:
     def feature_table(self, table: str, condition: str, codec: str, name: str) -> Path:
         return self.features / table / shard_file(condition, codec, name)
 
-    def sample(self, task: str, feature_set: str) -> Path:
-        return self.work / "study" / task / f"{feature_set}.zip"
+    def study_work(self, task: str, without: str | None = None) -> Path:
+        """A study's intermediate files. `without` names the codec that a repeat of the study holds out."""
+        folder = self.work / "study" / task
+        return folder / f"without-{without}" if without else folder
 
-    def trial(self, task: str, feature_set: str, model: str) -> Path:
-        return self.work / "study" / task / f"{feature_set}-{model}.json"
+    def sample(self, task: str, feature_set: str) -> Path:
+        return self.study_work(task) / f"{feature_set}.zip"
+
+    def trial(self, task: str, feature_set: str, model: str, without: str | None = None) -> Path:
+        return self.study_work(task, without) / f"{feature_set}-{model}.json"
 
     def study_files(self, task: str, names: Sequence[str] = STUDY_FILES) -> list[Path]:
         return [self.detectors / task / name for name in names]
+
+    def figure(self, name: str) -> Path:
+        return self.figures / f"{name}.pdf"
 
 
 def queue_of(gpu_marker: Path) -> Path:
