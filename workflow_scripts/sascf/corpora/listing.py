@@ -34,6 +34,25 @@ class Listing:
         return replace(self, entries=[entry for entry in self.entries if not entry.file.startswith(prefix)])
 
 
+def is_within_reach(path: Path) -> bool:
+    """Whether anything is at a corpus's configured path. An empty folder is a disk that is not mounted."""
+    return path.is_file() or (path.is_dir() and any(path.iterdir()))
+
+
+def way_to_root(path: Path, root: Path) -> str:
+    """From a corpus's configured path to the folder that its recordings are named from. `root_of` follows it."""
+    folder = _folder_of(path)
+    return str(root.relative_to(folder) if root.is_relative_to(folder) else root.absolute())
+
+
+def root_of(path: Path, way: str) -> Path:
+    return _folder_of(path) / way
+
+
+def _folder_of(path: Path) -> Path:
+    return path.parent if path.is_file() else path
+
+
 def find_marker(path: Path, names: tuple[str, ...]) -> Path | None:
     """The nearest folder with one of these names, at or below `path`. Earlier names win within one parent."""
     level = [path]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -19,10 +20,13 @@ class Excerpt:
     start: int
     stop: int
     looped_to: int = 0  # samples, if it is repeated to fill a clip
+    of_segment: bool = False  # a file's segments may overlap, so two of them can start together
 
     @property
     def name(self) -> str:
         """Unique among the excerpts of one plan."""
+        if self.of_segment:
+            return f"{self.file}:{self.start}-{self.stop}"
         return f"{self.file}:{self.start}" if self.start else self.file
 
     @property
@@ -35,19 +39,37 @@ class Excerpt:
 
 
 class Recording(NamedTuple):
+    """A whole file, or a segment of one. `frames` is its own length, and `excerpt` counts from its own start."""
+
     file: str  # relative to the corpus's root
     group: str  # the speaker or the scene
     location: str
     frames: int
     rate: int
-    checksum: str
+    checksum: str  # of the whole file
+    split: str = ""  # the official one, if the corpus has any
+    offset: int | None = None  # a segment's first sample in its file
+    number: int = 0  # among its group's segments of that file
+    extras_json: str = ""  # kept as one text, since a corpus may have millions and a plan needs few
+
+    @property
+    def name(self) -> str:
+        """Unique within its group. Seeds use it, so it stays the same when a segment's bounds are corrected."""
+        return f"{self.file}#{self.number}" if self.number else self.file
+
+    @property
+    def extras(self) -> dict[str, str | None]:
+        """Its cells in a table's other columns. All recordings of a corpus have the same columns."""
+        return dict(json.loads(self.extras_json or "{}"))
 
     @property
     def seconds(self) -> float:
         return self.frames / self.rate
 
     def excerpt(self, start: int = 0, stop: int | None = None, *, looped_to: int = 0) -> Excerpt:
-        return Excerpt(self.file, self.checksum, self.rate, start, stop or self.frames, looped_to)
+        offset, is_segment = self.offset or 0, self.offset is not None
+        first, end = offset + start, offset + (stop or self.frames)
+        return Excerpt(self.file, self.checksum, self.rate, first, end, looped_to, is_segment)
 
 
 class Unusable(NamedTuple):

@@ -55,7 +55,7 @@ class Windows:
     def _scene_starts(self, recording: Recording, size: int) -> list[int]:
         """Windows that do not overlap, in seeded order. Levelling would turn a silent one into loud codec noise."""
         count, spare = divmod(recording.frames, size)
-        offset = seeded_number(self._seed, "window", recording.file) % (spare + 1)
+        offset = seeded_number(self._seed, "window", recording.name) % (spare + 1)
         levels, frame_size = self._scene_levels(recording), LEVEL_FRAME_S * recording.rate
         loudest = {}
         for start in range(offset, offset + count * size, size):
@@ -64,4 +64,4 @@ class Windows:
         heard = [start for start, level in loudest.items() if level >= floor]
         if not heard:  # all its sound lies in the spare part
             return [min(int(levels.argmax() * frame_size), recording.frames - size)]
-        return sorted(heard, key=lambda start: seeded_number(self._seed, "window", recording.file, start))
+        return sorted(heard, key=lambda start: seeded_number(self._seed, "window", recording.name, start))
