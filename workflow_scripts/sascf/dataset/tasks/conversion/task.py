@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import field_validator, model_validator
@@ -62,6 +63,10 @@ class Rvc(ConversionSettings):
                 f"voices is set, but the {self.converter} converter would not use them. Set converter to {others}"
             )
         return self
+
+    @property
+    def voice_folder(self) -> Path | None:
+        return self.voices
 
 
 def _count(targets: int | tuple[str, ...]) -> int:
