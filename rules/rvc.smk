@@ -19,7 +19,7 @@ rule list_voices:
         recipe=recipe("list_voices"),
         options=options(folder=cfg.rvc.voices, checksums=layout.checksums("voices")),
     shell:
-        "job {log:q} sources.list_voices {params:q} --names {output.names:q} --voices {output.voices:q}"
+        "job {log:q} conversion.list_voices {params:q} --names {output.names:q} --voices {output.voices:q}"
 
 
 rule rvc_plan:
@@ -47,7 +47,7 @@ rule rvc_plan:
             corpora={role: corpus_place(role) for role in RVC_TASK.corpora}, max_unusable_share=cfg.max_unusable_share
         ),
     shell:
-        "job {log:q} plans.rvc_plan {params:q} --recordings {input.recordings:q} --roots {input.roots:q} "
+        "job {log:q} conversion.rvc_plan {params:q} --recordings {input.recordings:q} --roots {input.roots:q} "
         "--voices {input.voices:q} --table {output.table:q} --summary {output.summary:q} "
         "--sources {output.sources:q} --targets {output.targets:q} --genuine {output.genuine:q} "
         "--fakes {output.fakes:q}"
@@ -158,5 +158,5 @@ rule rvc_manifest:
     params:
         recipe=recipe("rvc_manifest"),
     shell:
-        "job {log:q} cards.rvc_manifest {params:q} --shards {input.shards:q} --summary {input.summary:q} "
+        "job {log:q} conversion.rvc_manifest {params:q} --shards {input.shards:q} --summary {input.summary:q} "
         "--recordings {input.recordings:q} --out {output:q}"
