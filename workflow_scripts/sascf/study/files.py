@@ -1,7 +1,10 @@
 """The names of the files that a study writes. Dry runs read them, so this imports nothing."""
 
+NEURAL, AUDIO = "neural", "audio"  # the neural detector's model and features, in tables and in file names
+
 BEST_DETECTOR = "best.detector"
 STUDY_DETECTOR = "study.detector"  # the best model on the 37 features
+NEURAL_DETECTOR = "neural.detector"
 TEST_SCORES = "test_scores.tsv"
 SUMMARY = "summary.json"
 

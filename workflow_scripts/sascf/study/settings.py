@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Field, create_model, model_validator
+from pydantic import Field, create_model, field_validator, model_validator
 
 from sascf.detectors.classical.base import Search
 from sascf.detectors.classical.registry import CLASSIFIERS, FOR_WIDE_ROWS
 from sascf.features.catalog import AUGMENTED, Channel
-from sascf.settings import AnyCase, Distinct, Listed, Section
+from sascf.settings import AnyCase, Distinct, Listed, Section, split_names
+from sascf.study.holding import EACH
 
 if TYPE_CHECKING:  # a type checker cannot follow types that are made from the registry
     ClassifierName = str
@@ -33,6 +34,18 @@ class DetectionSettings(Section):
     max_blocks: int = Field(1_500_000, ge=1000)
     resamples: int = Field(1000, ge=100, le=100_000)
     search: Searches = Searches()
+    backbone: str | None = None
+    hold_out: Literal["each"] | tuple[str, ...] = ()
+    attribute: bool = False
+
+    @field_validator("hold_out", mode="before")
+    @classmethod
+    def _each_or_codecs(cls, value: Any) -> str | tuple[str, ...]:
+        names = () if value is None else split_names(value)
+        if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+            raise ValueError(f"must be a list of codecs, or the word {EACH}")
+        names = tuple(name.strip() for name in names)
+        return EACH if [name.lower() for name in names] == [EACH] else names
 
     @model_validator(mode="after")
     def _augments_something(self) -> Self:

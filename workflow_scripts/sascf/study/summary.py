@@ -6,12 +6,19 @@ import json
 from collections.abc import Sequence
 from typing import Literal
 
+from pydantic import Field
+
 from sascf.evaluation.audit import AuditRow
 from sascf.evaluation.breakdown import CodecRow, ConditionRow, ConfusionRow, CurvePoint, SceneRow
 from sascf.evaluation.clips import POOLED
+from sascf.evaluation.figures import Figures
 from sascf.evaluation.metrics import BlockMetrics
+from sascf.features.sets import FEATURE_SETS
 from sascf.storage.records import Record
+from sascf.study.attribution import Attribution
+from sascf.study.files import AUDIO
 from sascf.study.folds import FoldKind
+from sascf.study.holding import Exposure
 from sascf.study.structure import Component, Correlation, Point
 from sascf.study.trials import Trial
 from sascf.study.validation import CrossValidated
@@ -44,8 +51,18 @@ class MatrixCell(Record):
     eer: float
 
 
+class HoldOutRow(Figures):
+    """One detector's pooled figures on one codec's test clips, which stand beside the untouched ones."""
+
+    codec: str
+    exposure: Exposure
+    model: str
+    features: str
+    best: bool  # whether cross-validation, on the codecs that it saw, ranked this detector first
+
+
 class Rotation(Record):
-    """The clip EER with speakers held out as source and as target."""
+    """The clip EER with speakers held out as source and as target. Some of them helped to choose the model."""
 
     description: str
     folds: int
@@ -64,6 +81,15 @@ class Finalist(Record):
     test_blocks: BlockMetrics | None
     shuffled_folds: CrossValidated | None = None
     rotation: Rotation | None = None
+    unheard: Figures | None = None  # of conversions: the test clips whose source and target voice both chose nothing
+
+    @property
+    def name(self) -> str:
+        """As it reads in a sentence."""
+        if self.features == AUDIO:
+            return "the neural detector"
+        known = FEATURE_SETS.get(self.features)
+        return f"{self.model.replace('_', ' ')} on {known.title if known else 'the table'}"
 
 
 class Summary(Record):
@@ -88,6 +114,8 @@ class Summary(Record):
     notes: list[str]
     test_speakers: int
     unscored_test_clips: int | None = None  # sascf 0.1.0 did not count them
+    hold_out: list[HoldOutRow] = Field(default_factory=list)
+    attribution: list[Attribution] = Field(default_factory=list)
 
     @property
     def best(self) -> Finalist:
@@ -100,8 +128,7 @@ class Summary(Record):
     def headline(self) -> str:
         """For a terminal."""
         rates = [f"{row.condition} {100 * row.eer:.1f} %" for row in self.conditions if row.eer is not None]
-        best = f"the best model is {self.best.model} on the {self.best.features} features"
-        return f"{best}. Test EER: {', '.join(rates)}.\n{' '.join(self.notes)}"
+        return f"the best model is {self.best.name}. Test EER: {', '.join(rates)}.\n{' '.join(self.notes)}"
 
 
 def row_of(condition: str, rows: Sequence[ConditionRow]) -> ConditionRow | None:
