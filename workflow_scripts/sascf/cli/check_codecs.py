@@ -12,7 +12,8 @@ from sascf.audio.levels import frame_levels, speech_start_s
 from sascf.audio.signal import Audio, resample
 from sascf.cli.batch import add_model_arguments, find_inputs
 from sascf.codecs import health
-from sascf.codecs.registry import CODECS, HEALTH_UTTERANCES, LONGEST_S, load_codec
+from sascf.codecs.registry import CODECS, HEALTH_UTTERANCES, load_codec
+from sascf.codecs.spec import LONGEST_S
 from sascf.errors import SascfError
 from sascf.settings import split_names
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from sascf.audio.bands import band_of, within_band
 from sascf.audio.signal import Audio, as_mono, check_rate, fit_length, resample, resampled_length
-from sascf.codecs.registry import Spec
+from sascf.codecs.spec import Spec
 from sascf.concurrency import map_in_threads, padded_groups, prefetch
 from sascf.errors import SascfError
 
@@ -82,6 +82,14 @@ class Codec(ABC):
 
     def reset_precision(self) -> None:  # noqa: B027
         """Forget that earlier clips needed a wider precision."""
+
+    def find_delay(self, speech: Sequence[Recording]) -> float | None:
+        """If the model's delay is not known, measure it on this speech, remove it from now on, and return it in ms."""
+        return None
+
+    def set_delay(self, delay_ms: float) -> None:
+        """Remove the delay that `find_delay` once returned."""
+        self.delay_samples = round(delay_ms * self.sample_rate / 1000)
 
     def roundtrip(self, batch: Tensor) -> Tensor:
         """Run the bare model, with no resampling, delay removal, tail padding or loudness step.

@@ -40,7 +40,7 @@ class Dac(NeuralCodec):
         self.encoder = _encoder(weights / "encoder.block", strides)
         self.decoder = _decoder(weights / "decoder.model", strides[::-1])
         self.quantizer = ResidualQuantizer(
-            [[_codebook(weights / "quantizer.quantizers" / i)] for i in range(codebooks)]
+            [[_codebook(weights / "quantizer.quantizers" / i)] for i in range(self.codebooks_for(options, codebooks))]
         )
 
     def input_length(self, samples: int) -> int:

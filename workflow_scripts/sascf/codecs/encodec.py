@@ -28,7 +28,9 @@ class Encodec(NeuralCodec):
 
 class SpeechTokenizer(Encodec):
     def build(self, files: list[Path], **options: float) -> None:
-        self._assemble(files[0], Seanet(n_filters=64, dimension=1024, bidirectional=True), codebooks=8)
+        self._assemble(
+            files[0], Seanet(n_filters=64, dimension=1024, bidirectional=True), self.codebooks_for(options, 8)
+        )
 
     def synthesise(self, decoded: Tensor, clip: Tensor) -> Tensor:
         return decoded[0]  # its publisher does not cut the last frame

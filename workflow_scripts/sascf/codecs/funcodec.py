@@ -24,7 +24,9 @@ class FunCodec(NeuralCodec):
         weights = self.read(files[1])
         self.encoder = design.encoder.encoder(weights / "encoder.model")
         self.decoder = design.decoder.decoder(weights / "decoder.model")
-        tables = _codebook_tables(weights / "quantizer.rq.model", design)
+        tables = _codebook_tables(weights / "quantizer.rq.model", design)[
+            : self.codebooks_for(options, design.codebooks)
+        ]
         self.quantizer = ResidualQuantizer([[Codebook.euclidean(table)] for table in tables])
         self._normalised = design.normalised
         self._spectral = design.encoder.planar

@@ -9,7 +9,7 @@ import numpy as np
 
 from sascf.audio.signal import Audio, fit_length
 from sascf.codecs.base import Codec, round_up
-from sascf.codecs.registry import Spec
+from sascf.codecs.spec import Spec
 from sascf.errors import SascfError
 
 _FRAME = 320

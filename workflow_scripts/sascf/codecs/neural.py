@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Self
 
@@ -13,7 +13,7 @@ from torch import Tensor
 
 from sascf.audio.signal import Audio
 from sascf.codecs.base import Codec
-from sascf.codecs.registry import Spec
+from sascf.codecs.spec import Spec
 from sascf.engine.backends.base import Backend
 from sascf.engine.backends.choice import backend_for
 from sascf.engine.backends.reference import ReferenceBackend
@@ -51,6 +51,17 @@ class NeuralCodec(Codec):
     @abstractmethod
     def build(self, files: list[Path], **options: float) -> None:
         """Set `encoder`, `quantizer` and `decoder`, from what `read` returns for the files."""
+
+    def codebooks_for(self, options: Mapping[str, float], available: int) -> int:
+        """How many of a checkpoint's codebooks give the bitrate in the options. Without one, all of them."""
+        if "kbps" not in options or not self.spec.codebooks:
+            return available
+        if available != self.spec.codebooks.count:
+            raise SascfError(
+                f"These weights have {available} codebooks and {self.spec.name} has {self.spec.codebooks.count}, so "
+                "their bitrates differ. Use the published files, or leave out kbps."
+            )
+        return self.spec.codebooks.needed_for(options["kbps"])
 
     def read(self, file: Path) -> Weights:
         return self._read_weights(file, self.torch_device)

@@ -10,7 +10,7 @@ import soundfile
 from sascf.audio.encoding import decode
 from sascf.audio.signal import Audio
 from sascf.codecs.base import Codec
-from sascf.codecs.registry import Spec
+from sascf.codecs.spec import Spec
 from sascf.errors import SascfError
 
 _LOWEST_KBPS, _HIGHEST_KBPS = 6, 256  # libsndfile maps compression levels 1 and 0 to these

@@ -2,52 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from importlib import import_module
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Any
 
+from pydantic import AfterValidator, BeforeValidator
+
+from sascf.codecs.models import BuiltIn, Model
+from sascf.codecs.outside.models import InstalledPlugin, model_of
+from sascf.codecs.outside.settings import CustomCodec
+from sascf.codecs.spec import Codebooks, Spec
 from sascf.errors import SascfError
-from sascf.storage.download import HubFile, Remote, fetch_missing, on_hub
+from sascf.storage.download import HubFile, Remote, on_hub
+from sascf.storage.entry_points import find_plugin, plugin_names
 
 if TYPE_CHECKING:
     from sascf.codecs.base import Codec
 
-LONGEST_S = 600
 HEALTH_UTTERANCES = 3
-
-
-@dataclass(frozen=True)
-class Spec:
-    name: str
-    sample_rate: int
-    implementation: str  # module:class, a subclass of `Codec`
-    licence: str = "no weights"
-    files: tuple[Remote, ...] = ()
-    options: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # allowed values, the default first
-    longest_s: float = LONGEST_S
-    uses_engine: bool = True
-    cost: float = 0.3  # roughly, seconds of one core per second of audio: for jobs' time limits
-    version: int = 1  # raise it when this codec's output changes
-
-    def import_class(self) -> Callable[..., Codec]:
-        module, _, name = self.implementation.partition(":")
-        return getattr(import_module(module), name)
-
-    def settings(self, given: Mapping[str, float]) -> dict[str, float]:
-        """Every option's value. Raises ValueError for a name or value that the codec lacks."""
-        for name, value in given.items():
-            if name not in self.options:
-                raise ValueError(
-                    f"{self.name} has no option '{name}'. Its options: {', '.join(self.options) or 'none'}"
-                )
-            if value not in self.options[name]:
-                raise ValueError(f"{name} must be one of {', '.join(f'{v:g}' for v in sorted(self.options[name]))}")
-        return {name: float(given.get(name, allowed[0])) for name, allowed in self.options.items()}
+ENTRY_POINTS = "sascf.codecs"
+_BITS_PER_CODE = 10
+_DAC_CODEBOOKS = {16: (12, 320), 24: (32, 320), 44.1: (9, 512)}  # by kHz: their number, and the samples per frame
+_OTHER_ROWS = ("REAL", "RVC", "KNN")  # what the `codec` column says of rows that no codec made
 
 
 def _dac(khz: float, release: str, file: str, digest: str) -> Spec:
+    count, hop = _DAC_CODEBOOKS[khz]
     url = f"https://github.com/descriptinc/descript-audio-codec/releases/download/{release}/{file}"
     return Spec(
         f"DAC {khz:g} kHz",
@@ -56,6 +39,7 @@ def _dac(khz: float, release: str, file: str, digest: str) -> Spec:
         "MIT",
         (Remote(file, url, digest),),
         cost=khz / 40,
+        codebooks=Codebooks(count, kbps_each=_BITS_PER_CODE * khz / hop),
     )
 
 
@@ -74,7 +58,11 @@ def _funcodec(model: str, revision: str = "main", digests: Mapping[str, str] | N
         on_hub(name, HubFile(repository, name, revision), digests[name] if digests else None)
         for name in ("config.yaml", "model.pth")
     )
-    return Spec(f"FunCodec {model}", 16000, "sascf.codecs.funcodec:FunCodec", "MIT", files, longest_s=180)
+    hop = int(model.rpartition("ds")[2])
+    codebooks = Codebooks(32, kbps_each=_BITS_PER_CODE * 16 / hop)
+    return Spec(
+        f"FunCodec {model}", 16000, "sascf.codecs.funcodec:FunCodec", "MIT", files, longest_s=180, codebooks=codebooks
+    )
 
 
 _SPEECHTOKENIZER = on_hub(
@@ -118,7 +106,7 @@ _LYRA = tuple(
 # fmt: off
 CODECS: dict[str, Spec] = {
     "A": Spec("SpeechTokenizer", 16000, "sascf.codecs.encodec:SpeechTokenizer",
-              "code Apache-2.0; weights' terms unverified", (_SPEECHTOKENIZER,)),
+              "code Apache-2.0; weights' terms unverified", (_SPEECHTOKENIZER,), codebooks=Codebooks(8, 0.5)),
     "B1": _dac(16, "0.0.5", "weights_16khz.pth", "95ab7176b67137d4d4c6c54b8d6ef3cea797faec228cb03ad084badcad570b4d"),
     "B2": _dac(24, "0.0.4", "weights_24khz.pth", "44bad592fc393e03eb0be7a5120b7d487fe9612fa41269dc03fca3d4b87e20ad"),
     "B3": _dac(44.1, "0.0.1", "weights.pth", "a88eed82a7024ccc1facdb1e605c4c2f99281c8118c22c9895ffa846d8fb61aa"),
@@ -149,12 +137,39 @@ class Variant:
     """A codec in a build: a model and its options, under the name that paths and rows carry."""
 
     name: str
-    model: str  # a key of `CODECS`
+    model: str  # the ID, without any @kbps. It names the folder of weights
     options: Mapping[str, float]
+    custom: CustomCodec | None = None  # its entry in `custom_codecs`
+
+    @cached_property
+    def source(self) -> Model:
+        return _model(self.model, self.custom)
 
     @property
     def spec(self) -> Spec:
-        return CODECS[self.model]
+        return self.source.spec
+
+    @property
+    def recipe(self) -> dict[str, Any]:
+        """What shapes its output, besides the content of its files. Nothing can be run from it."""
+        return {
+            "model": self.model,
+            "options": dict(self.options),
+            "codec_version": self.spec.version,
+        } | self.source.recipe
+
+    def as_json(self) -> dict[str, Any]:
+        """For a job's options. It may hold local paths."""
+        return asdict(self) | {"custom": self.custom and self.custom.model_dump(mode="json")}
+
+    def load(self, weights: Path, device: str, delay_ms: float | None = None) -> Codec:
+        """Load it from `<weights>/<ID>/`. `delay_ms` is what its health check measured, if it measured any."""
+        folder = weights.expanduser() / self.model
+        self.source.fetch(folder)
+        codec = self.source.load(self.name, folder, device, self.options)
+        if delay_ms is not None:
+            codec.set_delay(delay_ms)
+        return codec
 
 
 def codec_id(name: str) -> str:
@@ -164,11 +179,70 @@ def codec_id(name: str) -> str:
     return wanted
 
 
+def codec_name(written: str) -> str:
+    """The one spelling of `ID` or `ID@kbps`: `e@6.0` is `E@6`. Raises ValueError for what can be no codec's name."""
+    match = re.fullmatch(r"([A-Z0-9][\w-]{0,39})(?: *@ *(\d{1,4}(?:\.\d{1,4})?))?", written.strip().upper(), re.ASCII)
+    if not match or (match[2] and not float(match[2])):
+        raise ValueError(f"'{written}' is not a codec. Write an ID of letters, digits, - and _, or ID@kbps, as in E@6")
+    return f"{match[1]}@{float(match[2]):.8g}" if match[2] else match[1]
+
+
+def _with_own_ids(entries: Any) -> Any:
+    if not isinstance(entries, dict):
+        return {} if entries is None else entries
+    named = {}
+    for written, entry in entries.items():
+        name = codec_name(str(written))
+        if "@" in name:
+            raise ValueError(f"define {name.partition('@')[0]} here, and name {name} under codecs")
+        if name in (*CODECS, *_OTHER_ROWS, *named):
+            raise ValueError(f"the ID {name} is taken. Give '{written}' another")
+        named[name] = entry
+    return named
+
+
+CodecName = Annotated[str, AfterValidator(codec_name)]
+CustomCodecs = Annotated[dict[str, CustomCodec], BeforeValidator(_with_own_ids)]
+
+
+def choose_codec(
+    name: str,
+    codec_options: Mapping[str, Mapping[str, float]] | None = None,
+    custom_codecs: Mapping[str, CustomCodec] | None = None,
+) -> Variant:
+    """What a name stands for under those two keys of a config. Raises ValueError with the cause and the remedy."""
+    name, codec_options, custom_codecs = codec_name(name), codec_options or {}, custom_codecs or {}
+    model, _, kbps = name.partition("@")
+    if model not in (*CODECS, *custom_codecs) and (model in _OTHER_ROWS or not find_plugin(ENTRY_POINTS, model)):
+        known = dict.fromkeys([*CODECS, *custom_codecs, *map(str.upper, plugin_names(ENTRY_POINTS))])
+        raise ValueError(f"'{model}' is not a codec. Choose from {', '.join(known)}, or define it in custom_codecs")
+    given = {**codec_options.get(model, {}), **codec_options.get(name, {})}
+    if kbps:
+        if codec_options.get(name, {}).get("kbps", float(kbps)) != float(kbps):
+            raise ValueError(f"{name} has its bitrate in its name. Leave out the option kbps")
+        given["kbps"] = float(kbps)
+    custom = custom_codecs.get(model)
+    try:
+        return Variant(name, model, _model(model, custom).settings(given), custom)
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+
+
+def _model(name: str, custom: CustomCodec | None) -> Model:
+    if custom:
+        return model_of(custom)
+    if name in CODECS:
+        return BuiltIn(CODECS[name])
+    if plugin := find_plugin(ENTRY_POINTS, name):
+        return InstalledPlugin(plugin)
+    raise SascfError(f"No package here registers the codec {name}. Install it where the jobs run.")
+
+
 def load_codec(name: str, weights: str | Path = "weights", device: str = "auto", **options: float) -> Codec:
     """Load a codec from `<weights>/<ID>/`, downloading the files that are missing there.
 
     Args:
-        name: The codec's ID, such as `E` or `B1`, in any letter case.
+        name: The codec's ID, such as `E` or `B1`, in any letter case, or `ID@kbps`. An installed package may add IDs.
         weights: The folder that holds a folder of weights per ID.
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
         options: The codec's own, such as `kbps=6`. The default is SAS-CF's setting.
@@ -183,12 +257,7 @@ def load_codec(name: str, weights: str | Path = "weights", device: str = "auto",
     16000
     """
     try:
-        name = codec_id(name)
-        spec = CODECS[name]
-        settings = spec.settings(options)
+        variant = choose_codec(name, {codec_name(name): options})
     except ValueError as error:
         raise SascfError(f"{error}.") from error
-    folder = Path(weights).expanduser() / name
-    fetch_missing(spec.files, folder)
-    files = [folder / remote.name for remote in spec.files]
-    return spec.import_class()(spec, files, device, **settings)
+    return variant.load(Path(weights), device)
