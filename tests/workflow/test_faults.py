@@ -11,7 +11,7 @@ from unittest import mock
 
 import pytest
 
-from sascf.pipeline import foresight
+from sascf.pipeline.foresight import sources as foresight
 from tests.builds import digests_of, run_jobs, sascf, small_config, workflow, workflow_words
 
 KILLS = 20
@@ -37,7 +37,7 @@ def test_a_build_survives_being_killed(tmp_path, command):
     values = small_config(tmp_path, conditions=["M_rr", "M_ff", "m_f"], clips=6)
     calm = run_jobs(values | {"results": str(tmp_path / "calm")})
     dataset, chance, finished = tmp_path / "results/dataset", random.Random(0), {}
-    words = [sys.executable, "-m", "sascf", *workflow_words(tmp_path, values)]
+    words = [sys.executable, "-m", "sascf", *workflow_words(tmp_path, values, "--printshellcmds")]
     for left in range(KILLS, 0, -1):  # equal shares of the remaining jobs, so that the kills reach every stage
         for shard in run_and_kill(words, tmp_path, 1 / (left + 2), chance.uniform(0, 0.3)):
             finished.setdefault(shard, shard.stat().st_mtime_ns)

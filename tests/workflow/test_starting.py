@@ -56,7 +56,7 @@ def test_replacing_a_voice_converts_only_for_it(tmp_path, standins, rvc_weights)
     for name in ("ann", "bob"):
         shutil.copy(standins("rvc-v1-32k") / "rvc-v1-32k/voice.pth", tmp_path / f"voices/{name}.pth")
     rvc = {"converter": "rvc", "voices": "voices", "targets": "ann, bob", "clips": 3}
-    values = small_config(tmp_path, rvc=rvc, weights=str(rvc_weights))
+    values = small_config(tmp_path, rvc=rvc, weights=str(rvc_weights), health_check=False)
     for file in tmp_path.glob("speech/*/[12].wav"):
         file.unlink()
     workflow(tmp_path, values, "rvc")

@@ -12,6 +12,42 @@ import sascf
 from sascf.errors import SascfError
 from sascf.storage.yaml_files import read_yaml
 
+HELP = """\
+usage: sascf run [TARGET ...] --cores N [--configfile FILE ...] [options]
+
+Build a dataset, its detectors and the report. Without a config this builds the demo in ./results.
+Run the same command again after a change, a fault or a kill: what is built is kept.
+
+targets (the default is all of them):
+  dataset               the codec fakes and their card
+  rvc                   the converted voices
+  features              feature tables
+  detectors             the study, and the saved detectors
+  report                report.html
+
+options:
+  --cores N             how many cores to use, or `all`
+  --configfile FILE...  settings that differ from the default; later files win
+  --config KEY=VALUE... single settings, such as clips=100
+  --dry-run, -n         check the config and list the jobs, but change nothing
+  --overwrite           replace files under results that sascf did not write
+  --forcerun FILE...    make these files again
+  --profile FOLDER      run on a cluster, such as with profiles/slurm
+  --printshellcmds, -p  Snakemake's full output, in place of the line of progress
+  --quiet progress      no line of progress
+  --help, -h            this text
+
+Targets go first, since some options take every word that follows. Any other option is passed on to
+Snakemake; `snakemake --help` lists them. presets/... and profiles/... are found inside the package.
+
+examples:
+  sascf run --cores 2
+  sascf run dataset --cores 8 --configfile mine.yaml
+  sascf run --dry-run --configfile presets/sascf.yaml
+  sascf status          how far the build is, from another terminal
+
+Every setting, with its default: {config}"""
+
 
 def workflow_folder() -> Path:
     package = Path(sascf.__file__).parent
@@ -20,6 +56,9 @@ def workflow_folder() -> Path:
 
 def run(words: list[str]) -> int:
     folder = workflow_folder()
+    if "--help" in words or "-h" in words:
+        print(HELP.format(config=folder / "config.yaml"))
+        return 0
 
     def located(word: str) -> str:
         """Presets and profiles are found by the paths that they have in a checkout."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from functools import cached_property
@@ -68,11 +67,9 @@ class Run:
         lines, records = [], Records(self._config.results)
         for role, corpus in self._config.corpora.items():
             was_scanned = records.get(records.name_of(self._layout.recordings(role)))
-            if was_scanned and corpus.path and not corpus.path.is_dir():
+            if was_scanned and corpus.path and not corpus.path.exists():
                 key = f"{role.replace('_', '.')}.path"
-                lines.append(
-                    f"{key}: {corpus.path} is not a folder. The results stay those of the corpus last scanned."
-                )
+                lines.append(f"{key}: {corpus.path} does not exist. The results stay those of the corpus last scanned.")
         return lines
 
     def start(self, scheduled: Scheduled) -> None:
@@ -106,16 +103,11 @@ class Run:
         heading = "Finished. The results are in:" if places else "Finished."
         return "\n".join([heading, *places, *notes, *self._omissions()])
 
-    def fail(self) -> str:
-        """The failed jobs' messages again, each once, since Snakemake's own output buries them."""
+    def fail(self) -> list[str]:
+        """Returns notes for the user."""
         freshness = Freshness(self._config)
         with self._held:
-            notes = self._retire_outdated(freshness, self._close(freshness))
-        logs = (log.read_text(encoding="utf-8", errors="replace") for log in self._scheduled.logs if log.exists())
-        messages = {
-            found[0].strip() for log in logs if (found := re.search("^Error: .*", log, re.MULTILINE | re.DOTALL))
-        }
-        return "\n".join(notes + (sorted(messages) or [f"A job failed. Its log is in {self._layout.logs}."]))
+            return self._retire_outdated(freshness, self._close(freshness))
 
     def _remove_leftovers(self) -> None:
         """Half-written files of a killed run, and old logs whose errors would be taken for new ones."""
@@ -161,7 +153,13 @@ class Run:
         Such a table could mix up the splits. The run that filled the folder may have been an earlier, killed one.
         """
         layout, notes = self._layout, []
-        for folder, pattern in ((layout.dataset, "*/*/*.parquet"), (layout.features, "*/*/*/*.parquet")):
+        patterns = {
+            layout.dataset: "*/*/*.parquet",
+            layout.features: "*/*/*/*.parquet",
+            layout.detectors: "*/neural.detector",
+            layout.figures: "*.pdf",
+        }
+        for folder, pattern in patterns.items():
             wanted = [path for path in self._scheduled.wanted if path.is_relative_to(folder)]
             if wanted and all(map(freshness.is_current, wanted)):
                 outdated = [path for path in folder.glob(pattern) if not freshness.is_current(path)]
@@ -197,7 +195,10 @@ class Run:
             if file.exists() and (count := len(read_csv(file))):
                 lines.append(f"  Left out as unusable: {count} recordings, listed in {file}")
         if not self._config.codec_task.is_studied:
-            lines.append("  The codec task has no detector: conditions needs M_rr or M_rf, and M_ff or M_fr.")
+            lines.append(
+                "  The codec task has no detector: conditions needs M_rr or M_rf with M_ff or M_fr, "
+                "or speech_real with speech_fake."
+            )
         return lines
 
 

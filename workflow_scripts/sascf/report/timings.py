@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import csv
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from sascf.seeding import grouped
+
+_LEAST_SAMPLED_S = 1  # Snakemake looks at a job's memory only twice a second
 
 
 class Timing(NamedTuple):
@@ -22,6 +26,18 @@ class Stage(NamedTuple):
     seconds: float
     megabytes: float  # of its largest job
     share: float  # of all the time
+
+
+def read_timing(stage: str, file: Path) -> Timing | None:
+    """From one of Snakemake's benchmark files, unless that is missing or cut short."""
+    try:
+        with file.open(encoding="utf-8") as lines:
+            row = next(csv.DictReader(lines, delimiter="\t"))
+        seconds = float(row["s"])
+        is_sampled = seconds >= _LEAST_SAMPLED_S and row["max_rss"] not in ("NA", "-")
+        return Timing(stage, seconds, megabytes=round(float(row["max_rss"])) if is_sampled else 0)
+    except (OSError, KeyError, TypeError, ValueError, StopIteration):
+        return None
 
 
 def by_stage(timings: Sequence[Timing]) -> list[Stage]:

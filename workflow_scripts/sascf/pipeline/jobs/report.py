@@ -2,23 +2,17 @@
 
 from __future__ import annotations
 
-import csv
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from sascf.dataset.manifest import read_manifest
 from sascf.pipeline.job import Inputs, Output, Supports, Trace
 from sascf.pipeline.jobs.study import by_feature_set
-from sascf.pipeline.stages import STAGES
 from sascf.report.findings import ReportedTask
 from sascf.report.page import write_report
-from sascf.report.timings import Timing
+from sascf.report.timings import Timing, read_timing
 from sascf.storage.tables import read_table
 from sascf.study.summary import Summary
 from sascf.study.transfer import StudiedTask, write_transfer
-
-_LEAST_SAMPLED_S = 1  # Snakemake looks at a job's memory only twice a second
 
 
 def page(
@@ -55,16 +49,11 @@ def page(
         manifests=list(described.values()),
         tasks=[ReportedTask(*task, Summary.load(path)) for task, path in zip(titles.items(), summaries, strict=True)],
         transfer=write_transfer(studied, transfer, resamples=resamples, seed=seed),
-        timings=list(_timings(timings)),
+        timings=_timings(timings),
     )
 
 
-def _timings(folder: Path) -> Iterator[Timing]:
-    """From Snakemake's benchmark files. They are no inputs, since a missing one is no reason to repeat a job."""
-    for stage in STAGES:
-        for file in sorted((folder / stage).glob("*.tsv")):
-            with suppress(KeyError, ValueError, StopIteration), file.open(encoding="utf-8") as lines:
-                row = next(csv.DictReader(lines, delimiter="\t"))
-                seconds = float(row["s"])
-                is_sampled = seconds >= _LEAST_SAMPLED_S and row["max_rss"] not in ("NA", "-")
-                yield Timing(stage, seconds, megabytes=round(float(row["max_rss"])) if is_sampled else 0)
+def _timings(folder: Path) -> list[Timing]:
+    """The benchmark files are no inputs, since a missing one is no reason to repeat a job."""
+    timings = (read_timing(file.relative_to(folder).parts[0], file) for file in sorted(folder.glob("*/**/*.tsv")))
+    return [timing for timing in timings if timing]
