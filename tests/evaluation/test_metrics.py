@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as reference
 
+from sascf.dataset.conditions import CONDITIONS
 from sascf.evaluation.audit import audit
 from sascf.evaluation.breakdown import Breakdown
 from sascf.evaluation.calibration import calibrate, is_useful
@@ -78,7 +79,7 @@ def test_a_scene_with_one_speaker_has_no_interval():
     breakdown = Breakdown(clips.assign(scene=np.where(clips["speaker"] == "s0", "bus", "park")), 200, 0)
     bus, park = breakdown.by_scene()
     assert bus.eer is not None and bus.eer_low is None and park.eer_low < park.eer_high
-    assert "fewer than 5 speakers" in breakdown.caveats()[0]
+    assert "fewer than 5 speakers" in breakdown.caveats()[1]
 
 
 @pytest.mark.parametrize(("shift", "useful"), [(-1, False), (0, False), (0.1, False), (1, True)])
@@ -96,3 +97,55 @@ def test_the_audit_flags_a_weak_cue_on_many_clips_and_nothing_else():
     clips.loc[clips["codec"] == "E", "cue_peak"] += 0.47
     (row,) = (row for row in audit(clips) if row.flagged)
     assert (row.codec, row.cue, row.coded_is) == ("E", "peak", "higher") and row.eer == pytest.approx(0.407, abs=0.01)
+
+
+def clips_with_means(**means):
+    """Each condition's scores and cues lie about its own mean."""
+    random, tables = np.random.default_rng(0), []
+    for condition, mean in means.items():
+        cues = pd.DataFrame(random.normal(mean, 1, (200, len(CUE_COLUMNS))), columns=CUE_COLUMNS)
+        labels = {"label": CONDITIONS[condition].label, "codec": "E" if CONDITIONS[condition].coded else "real"}
+        speakers = np.arange(200).astype(str)
+        tables.append(cues.assign(condition=condition, **labels, score=cues["cue_peak"], speaker=speakers, scene=""))
+    return pd.concat(tables, ignore_index=True)
+
+
+def test_each_spoof_condition_has_its_own_reference_and_scenes_stay_out_of_the_pool():
+    clips = clips_with_means(M_rr=0, M_rf=0, M_fr=0, speech_real=20, speech_fake=20, env_real=-20, env_fake=-20)
+    breakdown = Breakdown(clips, 100, 0)
+    for rows in (breakdown.by_condition(), breakdown.by_codec()):
+        table = {row.condition: row for row in rows}
+        assert (table["pooled"].genuine, table["pooled"].spoof) == (600, 400)
+        for name in ("M_fr", "speech_fake", "env_fake"):
+            assert table[name].genuine == 200 and table[name].eer == pytest.approx(0.5, abs=0.06)
+    assert breakdown.of_codec("E").genuine == 600
+    audited = audit(clips)
+    assert {row.condition for row in audited} == {"M_rf", "M_fr", "speech_fake", "env_fake"}
+    assert not any(row.flagged for row in audited)
+
+
+@pytest.mark.parametrize(
+    ("reference", "fake", "flagged"),
+    [("speech_real", "speech_fake", True), ("env_real", "env_fake", True), ("M_rr", "env_fake", False)],
+)
+def test_the_audit_flags_only_what_should_be_alike(reference, fake, flagged):
+    assert {row.flagged for row in audit(clips_with_means(**{reference: 0, fake: 5}))} == {flagged}
+
+
+def test_a_condition_without_its_reference_has_no_eer_and_says_so():
+    breakdown = Breakdown(clips_with_means(M_rr=0, speech_fake=-3), 100, 0)
+    row = breakdown.by_condition()[-1]
+    assert row.eer is None and row.miss_rate < 0.02 and "Without speech_real" in breakdown.caveats()[-1]
+
+
+@pytest.mark.parametrize(
+    ("values", "names"),
+    [
+        ([10, -5, 5, np.nan], ["-5", "5", "10"]),
+        (np.linspace(0, 20, 50), ["0 to 5", "5 to 10", "10 to 15", "15 to 20"]),
+        ([np.nan], []),
+    ],
+)
+def test_snrs_come_in_order_and_many_become_ranges(values, names):
+    clips = clips_with_means(M_rr=1, M_fr=0).assign(snr_db=np.resize(values, 400))
+    assert [row.snr_db for row in Breakdown(clips, 100, 0).by_snr()] == names

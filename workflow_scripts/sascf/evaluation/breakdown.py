@@ -4,12 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-import numpy as np
 import pandas as pd
 
-from sascf.evaluation.clips import codecs_of, comparisons, conditions_of, curve_of, is_of_codec, is_pooled, is_reference
-from sascf.evaluation.figures import FEWEST_SPEAKERS, THRESHOLD, Bootstrap, Figures, has_enough_speakers
-from sascf.evaluation.metrics import ErrorCurve, has_both_classes
+from sascf.evaluation.clips import (
+    codecs_of,
+    comparisons,
+    conditions_of,
+    curve_of,
+    is_of_codec,
+    is_pooled,
+    is_untouched,
+    missing_references,
+)
+from sascf.evaluation.figures import THRESHOLD, Bootstrap, Figures
+from sascf.evaluation.groups import group_names
+from sascf.evaluation.metrics import has_both_classes
 from sascf.storage.records import Record
 
 _CURVE_POINTS = 200
@@ -28,6 +37,10 @@ class SceneRow(Figures):
     scene: str
 
 
+class SnrRow(Figures):
+    snr_db: str  # a value, or a range such as "0 to 5"
+
+
 class ConfusionRow(Record):
     condition: str
     label: int
@@ -42,25 +55,18 @@ class CurvePoint(Record):
 
 
 class Breakdown:
-    """One detector's tables, from clips with `score`, `label`, `condition`, `codec`, `scene`, `speaker`, `location`."""
+    """One detector's tables, from clips with `score`, `label`, `condition`, `codec` and `scene`."""
 
-    def __init__(self, clips: pd.DataFrame, resamples: int, seed: int) -> None:
+    def __init__(
+        self, clips: pd.DataFrame, resamples: int, seed: int, *, resample: Sequence[str] | None = None
+    ) -> None:
         self._clips = clips
-        self._bootstrap = Bootstrap(clips, resamples, seed)
+        self._bootstrap = Bootstrap(clips, resamples, seed, by=resample)
         self.speakers = self._bootstrap.speakers
 
     def caveats(self) -> list[str]:
-        notes = []
-        if self.speakers < FEWEST_SPEAKERS:
-            notes.append(
-                f"There are no confidence intervals: resampling needs {FEWEST_SPEAKERS} speakers, "
-                f"and the scored clips have {self.speakers}."
-            )
-        elif not all(has_enough_speakers(members) for _, members in self._scenes()):
-            notes.append(f"A row with fewer than {FEWEST_SPEAKERS} speakers in a class has no confidence interval.")
-        if not is_reference(self._clips).any():
-            notes.append("M_rr is absent, so the single conditions have error rates at the threshold but no EER.")
-        return notes
+        scenes_have_intervals = all(self._bootstrap.has_enough(members) for _, members in self._scenes())
+        return self._bootstrap.caveats(every_row_has_enough=scenes_have_intervals) + missing_references(self._clips)
 
     def by_condition(self) -> list[ConditionRow]:
         return [
@@ -72,10 +78,15 @@ class Breakdown:
         rows = []
         for codec in codecs_of(self._clips):
             for condition, members in comparisons(self._clips[is_of_codec(self._clips, codec)]):
-                if not is_reference(members).all():  # the reference alone is the same for every codec
+                if not is_untouched(members).all():  # those alone are the same for every codec
                     figures = self._bootstrap.figures(members)
                     rows.append(CodecRow(codec=codec, condition=condition, **figures.model_dump()))
         return rows
+
+    def of_codec(self, codec: str) -> Figures | None:
+        """The pooled figures of one codec's clips beside the untouched ones, if those hold both classes."""
+        members = self._clips[is_of_codec(self._clips, codec) & is_pooled(self._clips)]
+        return self._bootstrap.figures(members) if has_both_classes(members["label"]) else None
 
     def by_scene(self) -> list[SceneRow]:
         return [
@@ -84,6 +95,16 @@ class Breakdown:
 
     def _scenes(self) -> Iterable[tuple[str, pd.DataFrame]]:
         return self._clips[is_pooled(self._clips) & (self._clips["scene"] != "")].groupby("scene")
+
+    def by_snr(self) -> list[SnrRow]:
+        """Of the pooled clips that were mixed."""
+        if "snr_db" not in self._clips:
+            return []
+        mixed = self._clips[is_pooled(self._clips) & self._clips["snr_db"].notna()]
+        return [
+            SnrRow(snr_db=name, **self._bootstrap.figures(members).model_dump())
+            for name, members in mixed.groupby(group_names(mixed["snr_db"]).array, observed=True)
+        ]
 
     def confusion(self) -> list[ConfusionRow]:
         rows = []
@@ -106,16 +127,6 @@ class Breakdown:
                 curve = curve_of(members)
                 points += [
                     CurvePoint(condition=condition, false_alarm_rate=curve.false_alarms[n], miss_rate=curve.misses[n])
-                    for n in _thinned(curve)
+                    for n in curve.thinned(_CURVE_POINTS)
                 ]
         return points
-
-
-def _thinned(curve: ErrorCurve) -> Sequence[int]:
-    """The places of points that are evenly spaced in log odds, which keeps the curve's tails."""
-    if len(curve.thresholds) <= _CURVE_POINTS:
-        return range(len(curve.thresholds))
-    rates = np.clip([curve.false_alarms, 1 - curve.misses], 1e-6, 1 - 1e-6)
-    travelled = np.log(rates / (1 - rates)).sum(axis=0)
-    stops = np.linspace(travelled[0], travelled[-1], _CURVE_POINTS)
-    return np.unique(np.searchsorted(travelled, stops)).tolist()

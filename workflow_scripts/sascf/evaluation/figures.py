@@ -2,19 +2,30 @@
 
 from __future__ import annotations
 
-import warnings
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from sascf.evaluation.clips import weights_of
-from sascf.evaluation.metrics import FIELD_METRICS, ErrorCurve, Flags, Floats, Indices, has_both_classes
+from sascf.evaluation.metrics import (
+    BAYES_THRESHOLD,
+    FIELD_METRICS,
+    ErrorCurve,
+    Flags,
+    Floats,
+    Indices,
+    has_both_classes,
+)
+from sascf.evaluation.resampling import Resampling
 from sascf.storage.records import Record
 
 THRESHOLD = 0.0  # of a log-likelihood ratio: equal priors and costs
-FEWEST_SPEAKERS = 5  # for a confidence interval
+FEWEST_SPEAKERS = 5  # for a confidence interval, or as many of whatever is resampled in their place
 FIGURES = (*FIELD_METRICS, "false_alarm_rate", "miss_rate")
-_RESAMPLED_CELLS = 2_000_000  # resamples times clips held at once
+_PLURALS = {"speaker": "speakers", "location": "locations", "target": "target voices"}
+_RESAMPLED_SCORES = 2000  # more different ones are merged with their neighbours, for the intervals alone
 
 
 class Figures(Record):
@@ -42,61 +53,99 @@ class Figures(Record):
     miss_rate_high: float | None = None
 
 
-class Bootstrap:
-    """Resamples the speakers and the locations of some clips, each with replacement and independently of the other.
+class Measurement(NamedTuple):
+    figures: Figures
+    resampled: dict[str, Floats]  # each figure in every resample; empty where there is no interval
 
-    Every group of those clips is measured on the same draws.
+    def minus(self, other: Measurement) -> Figures:
+        """The differences from another system on the same clips. The intervals are paired: both met the same draws."""
+        own, theirs = self.figures.model_dump(), other.figures.model_dump()
+        differences = {name: own[name] - theirs[name] for name in FIGURES if own[name] is not None}
+        ends = _intervals({name: values - other.resampled[name] for name, values in self.resampled.items()})
+        return Figures(genuine=self.figures.genuine, spoof=self.figures.spoof, **differences, **ends)
+
+
+class Bootstrap:
+    """Measures any part of some clips, which have `score` and `label`, always on the same draws.
+
+    `by` names the columns to resample. By default they are `speaker`, `location` and `target`, as far as the clips
+    have them, and else the clips themselves.
     """
 
-    def __init__(self, clips: pd.DataFrame, resamples: int, seed: int) -> None:
-        random = np.random.default_rng(seed)
-        self.speakers = count_speakers(clips)
-        self._resamples = resamples
-        self._speakers = pd.Index(sorted(set(clips["speaker"])))
-        self._locations = pd.Index(sorted(set(clips["location"])))
-        self._speaker_draws = _times_drawn(len(self._speakers), resamples, random)
-        self._location_draws = _times_drawn(len(self._locations), resamples, random)
+    def __init__(self, clips: pd.DataFrame, resamples: int, seed: int, *, by: Sequence[str] | None = None) -> None:
+        self._resampling = Resampling(clips, resamples, seed, by)
+        self.speakers = self._resampling.counts.get("speaker", 0)
 
     def figures(self, clips: pd.DataFrame) -> Figures:
+        return self.measure(clips).figures
+
+    def measure(self, clips: pd.DataFrame) -> Measurement:
+        scores, labels, weights = clips["score"].to_numpy(float), clips["label"].to_numpy(bool), weights_of(clips)
+        measured = {name: float(value) for name, value in _measure(scores, labels, weights).items()}
+        resampled = {}
+        if self.has_enough(clips):
+            bins = _binned(scores, labels, weights)
+            with np.errstate(invalid="ignore"):  # a draw can miss a class, and then gives NaN
+                drawn_weights = self._resampling.drawn_sums(clips, weights, bins.of_clip)
+                parts = [_measure(bins.scores, bins.labels, part) for part in drawn_weights]
+            resampled = {name: np.concatenate([part[name] for part in parts]) for name in measured}
+        counts = {"genuine": int(labels.sum()), "spoof": int((~labels).sum())}
+        return Measurement(Figures.model_validate(counts | measured | _intervals(resampled)), resampled)
+
+    def has_enough(self, clips: pd.DataFrame) -> bool:
+        """For an interval. Resampling one speaker gives the same figure each time, which would look like certainty."""
         labels = clips["label"].to_numpy(bool)
-        measured = _measure(clips["score"].to_numpy(), labels, weights_of(clips))
-        figures = {name: float(value) for name, value in measured.items()}
-        if has_enough_speakers(clips):
-            figures |= self._intervals(clips)
-        return Figures(genuine=int(labels.sum()), spoof=int((~labels).sum()), **figures)
+        classes = [members for members in (labels, ~labels) if members.any()]
+        units = self._resampling.first_units(clips)
+        return all(len(pd.unique(units[members])) >= FEWEST_SPEAKERS for members in classes)
 
-    def _intervals(self, clips: pd.DataFrame) -> dict[str, float]:
-        scores, labels, weights = clips["score"].to_numpy(), clips["label"].to_numpy(bool), weights_of(clips)
-        speakers = self._speakers.get_indexer(clips["speaker"])
-        locations = self._locations.get_indexer(clips["location"])
-        step = max(_RESAMPLED_CELLS // len(clips), 1)
-        parts, ends = [], {}
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a draw can miss a class: it is NaN
-            for start in range(0, self._resamples, step):
-                draws = slice(start, start + step)
-                drawn_weights = weights * self._speaker_draws[draws, speakers] * self._location_draws[draws, locations]
-                parts.append(_measure(scores, labels, drawn_weights))
-            for name in parts[0]:
-                values = np.concatenate([part[name] for part in parts])
-                ends[f"{name}_low"], ends[f"{name}_high"] = np.nanpercentile(values, [2.5, 97.5]).tolist()
-        return ends
-
-
-def count_speakers(clips: pd.DataFrame) -> int:
-    return len(set(clips["speaker"].unique()) - {""})
+    def caveats(self, *, every_row_has_enough: bool = True) -> list[str]:
+        """What the intervals resample, and why any are missing or too narrow."""
+        counts = {_PLURALS.get(column, f"values of {column}"): n for column, n in self._resampling.counts.items()}
+        if self._resampling.lone_clips:
+            counts["other clips" if counts else "clips"] = self._resampling.lone_clips
+        first, first_count = next(iter(counts.items()), ("clips", 0))
+        if first_count < FEWEST_SPEAKERS and self._resampling.lone_clips < FEWEST_SPEAKERS:
+            return [
+                f"There are no confidence intervals: resampling needs {FEWEST_SPEAKERS} {first}, "
+                f"and the scored clips have {first_count}."
+            ]
+        notes = [f"The 95 % intervals resample {' and '.join(f'{count:,} {name}' for name, count in counts.items())}."]
+        if not every_row_has_enough:
+            notes.append(f"A row with fewer than {FEWEST_SPEAKERS} {first} in a class has no confidence interval.")
+        if self._resampling.counts.get("target", FEWEST_SPEAKERS) < FEWEST_SPEAKERS:
+            notes.append(f"With under {FEWEST_SPEAKERS} target voices, the intervals hold for these voices only.")
+        return notes
 
 
-def has_enough_speakers(clips: pd.DataFrame) -> bool:
-    """For an interval. Resampling one speaker gives the same figure every time, which would look like certainty."""
-    return all(
-        count_speakers(members) >= FEWEST_SPEAKERS
-        for _, members in clips[["speaker"]].groupby(clips["label"].to_numpy())
-    )
+class _Bins(NamedTuple):
+    """Clips of one class with equal or neighbouring scores. Resampling those costs little, however many the clips."""
+
+    of_clip: Indices
+    scores: Floats
+    labels: Flags
 
 
-def _times_drawn(count: int, resamples: int, random: np.random.Generator) -> Indices:
-    """`[resamples, count]`: how often each of `count` things comes up in as many draws."""
-    return random.multinomial(count, np.full(count, 1 / count), resamples)
+def _binned(scores: Floats, labels: Flags, weights: Floats) -> _Bins:
+    """No bin straddles a threshold at which a figure is taken."""
+    edges = np.array([THRESHOLD])
+    if has_both_classes(labels):
+        curve = ErrorCurve(scores, labels, weights)
+        edges = np.union1d(curve.thresholds[curve.thinned(_RESAMPLED_SCORES)], [THRESHOLD, BAYES_THRESHOLD])
+    edges_below = edges.searchsorted(scores, "right")
+    _, first_clips, range_of_clip = np.unique(edges_below, return_index=True, return_inverse=True)
+    one_score = scores[first_clips]  # averaging only the distances from it leaves a range of equal scores exact
+    distances = np.bincount(range_of_clip, scores - one_score[range_of_clip]) / np.bincount(range_of_clip)
+    codes, bin_of_clip = np.unique(2 * range_of_clip + labels, return_inverse=True)
+    ranges, bin_labels = np.divmod(codes, 2)
+    return _Bins(bin_of_clip, (one_score + distances)[ranges], bin_labels.astype(bool))
+
+
+def _intervals(resampled: dict[str, Floats]) -> dict[str, float]:
+    ends = {}
+    for name, values in resampled.items():
+        ends[f"{name}_low"], ends[f"{name}_high"] = np.nanpercentile(values, [2.5, 97.5]).tolist()
+    return ends
 
 
 def _measure(scores: Floats, labels: Flags, weights: Floats) -> dict[str, Floats]:

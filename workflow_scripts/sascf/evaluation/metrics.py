@@ -86,6 +86,15 @@ class ErrorCurve:
         point = np.searchsorted(self.thresholds, threshold)
         return self.false_alarms[..., point], self.misses[..., point]
 
+    def thinned(self, points: int) -> Indices:
+        """The places of at most so many thresholds, evenly spaced in log odds, which keeps the curve's tails."""
+        if len(self.thresholds) <= points:
+            return np.arange(len(self.thresholds))
+        rates = np.clip([self.false_alarms, 1 - self.misses], 1e-6, 1 - 1e-6)
+        travelled = np.log(rates / (1 - rates)).sum(axis=0)
+        stops = np.linspace(travelled[0], travelled[-1], points)
+        return np.unique(np.searchsorted(travelled, stops))
+
     def field_metrics(self) -> dict[str, Floats]:
         return {name: getattr(self, name)() for name in FIELD_METRICS}
 

@@ -9,7 +9,10 @@ from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import pandas as pd
+
 from sascf.errors import SascfError
+from sascf.storage.files import atomic
 from sascf.storage.numbers import decimal_mark, is_number_like, to_number
 from sascf.storage.tables import SEPARATORS, open_text, plain
 
@@ -115,3 +118,10 @@ def _only_number(cells: list[str], place: str) -> str:
     if len(numbers) > 1:
         raise SascfError(f"{place}: which number is the score? Add a header that names it 'score'.")
     return (numbers or cells)[-1]
+
+
+def write_scores(path: Path, clips: pd.DataFrame) -> None:
+    """Each clip's `key` and `score`, as ASVspoof 5 takes them."""
+    with atomic(path) as partial:
+        columns = {"sep": "\t", "columns": ["key", "score"], "header": ["filename", "cm-score"]}
+        clips.to_csv(partial, **columns, index=False, float_format="%.6f", lineterminator="\n")
