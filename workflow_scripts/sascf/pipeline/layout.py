@@ -21,6 +21,7 @@ class Layout:
         self.card = self.dataset / CARD_FILE
         self.licence = self.dataset / LICENCE_FILE
         self.settings = results / SETTINGS_FILE
+        self.references = results / "rvc_references.csv"
         self.features = results / "features"
         self.detectors = results / "detectors"
         self.transfer = self.detectors / "transfer.csv"
@@ -34,6 +35,8 @@ class Layout:
         self.lock = self.work / "run.lock"
         self.gpu_locks = self.work / "gpus"
         self.backbone = self.work / "weights" / "backbone-files.json"
+        self.base_model = self.work / "rvc" / "base.json"
+        self.speaker_ids = self.work / "rvc" / "speaker-ids.json"
         self.journal = results / "records" / "run.jsonl"
         self.owned = results / "records" / "owned.json"
         self._memos = results / "records" / "memos"
@@ -112,6 +115,15 @@ class Layout:
 
     def analysis(self, slot: int | str) -> Path:
         return self.work / "rvc" / f"analysis-{slot}.zip"
+
+    def id_distances(self, slot: int | str) -> Path:
+        return self.work / "rvc" / f"distances-{slot}.json"
+
+    def voice_health(self, slot: int | str) -> Path:
+        return self.work / "rvc" / f"health-{slot}.json"
+
+    def voice_health_audio(self, slot: int | str, label: str) -> Path:
+        return self.results / "health" / "voices" / str(slot) / f"{label}.wav"
 
     def conversion(self, slot: int | str) -> Path:
         return self.work / "rvc" / f"conversion-{slot}.zip"
