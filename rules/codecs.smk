@@ -2,7 +2,7 @@
 
 
 rule plan:
-    """Pairs each clip with an utterance and a scene."""
+    """Pairs each clip with an utterance, a scene and an SNR."""
     input:
         recordings=wiring.recordings(CODEC_TASK),
         roots=[layout.corpus_root(role) for role in CODEC_TASK.corpora],
@@ -28,8 +28,8 @@ rule plan:
     shell:
         "job {log:q} plans.plan {params:q} --recordings {input.recordings:q} --roots {input.roots:q} "
         "--table {output.table:q} --summary {output.summary:q} --labels {output.labels:q} "
-        "--speech {output.speech:q} --scenes {output.scenes:q} --new-speech {output.new_speech:q} "
-        "--new-scenes {output.new_scenes:q}"
+        "--speech {output.speech:q} --scenes {output.scenes:q} --snrs {output.snrs:q} --extras {output.extras:q} "
+        "--new-speech {output.new_speech:q} --new-scenes {output.new_scenes:q}"
 
 
 rule health:

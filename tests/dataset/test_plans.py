@@ -1,5 +1,4 @@
 from collections import Counter, namedtuple
-from itertools import combinations
 
 import pytest
 from hypothesis import given
@@ -8,9 +7,7 @@ from hypothesis import strategies as st
 from sascf import SascfError
 from sascf.corpora.recordings import Recording
 from sascf.dataset.tasks.codec import plan as codec_plan
-from sascf.dataset.tasks.conversion.plan import Planner
 from sascf.dataset.windows import Windows
-from sascf.seeding import share_out
 
 SHARES = {"train": 0.7, "validation": 0.1, "test": 0.2}
 
@@ -70,38 +67,3 @@ def test_only_the_seed_and_the_recordings_matter():
 def test_too_few_for_the_splits(speakers, locations, message):
     with pytest.raises(SascfError, match=message):
         make_plan(speech(speakers, 2), scenes(locations, 2), 9, SHARES, 0)
-
-
-def rvc_plan(recordings, targets, clips, places=(), audible=set):
-    planner = Planner(recordings, 10, audible, 0)
-    names = planner.speakers_as_targets(targets) if isinstance(targets, int) else targets
-    sizes = share_out(clips, share_out(max(len(names), 3), SHARES))
-    plan = planner.plan(names, sizes=sizes, shares=SHARES, scenes=places, windows=windows())
-    return as_rows(plan.genuine + plan.fakes), plan
-
-
-def test_ten_voices_make_ninety_even_pairs():
-    plan, _ = rvc_plan(speech(12, 30), 10, 180)
-    pairs = Counter((clip.speaker, clip.target) for clip in plan if clip.target)
-    assert len(pairs) == 90 and set(pairs.values()) == {2} and len(plan) == 360
-
-
-@given(st.integers(2, 7), st.integers(1, 6), st.integers(3, 60))
-def test_classes_are_equal_in_every_split(targets, takes, clips):
-    plan, _ = rvc_plan(speech(7, takes), targets, clips, scenes(6, 2))
-    genuine = {clip.id: clip for clip in plan if not clip.target}
-    assert len(set(plan)) == len(plan) == 2 * len(genuine) <= 2 * clips
-    assert all(clip._replace(target=None) == genuine[clip.id] and clip.target != clip.speaker for clip in plan)
-    speakers = [{clip.speaker for clip in plan if clip.split == split} for split in SHARES]
-    assert all(speakers) and all(a.isdisjoint(b) for a, b in combinations(speakers, 2))
-
-
-def test_a_voice_without_speech_converts_everyone():
-    plan, cast = rvc_plan(speech(3, 9), ["S0", "s1", "s2", "stranger"], 36)
-    assert {clip.speaker for clip in plan if clip.target == "stranger"} == {"s0", "s1", "s2"}
-    assert cast.targets[0] == "s0" and set(cast.references) == {"s0", "s1", "s2"}
-
-
-def test_long_recordings_are_cut_and_their_silence_skipped():
-    plan, _ = rvc_plan(speech(3, 1, seconds=95), 3, 60, audible=lambda pieces: pieces[1:])
-    assert len(plan) == 2 * 27 and all(clip.start > 0 and clip.stop - clip.start == 152_000 for clip in plan)

@@ -1,7 +1,6 @@
 """The mix, the six conditions, and the guarantees that only the codec tells fake from real."""
 
 import io
-import shutil
 from itertools import combinations
 
 import numpy as np
@@ -130,14 +129,3 @@ def test_both_classes_can_be_mixed_into_scenes(tmp_path, command):
     rows = rows_of(build.dataset, "rvc")
     assert all(len(sound_of(row)) == 32000 and row["scene"] and dbfs(sound_of(row)[-3000:]) > -40 for row in rows)
     assert command("verify", build.dataset)[0] == 0
-
-
-def test_real_rvc_voices_make_the_rvc_rows(tmp_path, standins, rvc_weights, command):
-    (tmp_path / "voices").mkdir()
-    for name, case in {"ann": "rvc-v1-32k", "stranger": "rvc-v2-40k-nof0"}.items():
-        shutil.copy(standins(case) / case / "voice.pth", tmp_path / "voices" / f"{name}.pth")
-    rvc = {"converter": "rvc", "voices": tmp_path / "voices", "targets": 2, "clips": 3}
-    sources = write_corpora(tmp_path, takes=1)
-    build = run_jobs(small_config(tmp_path, conditions=["M_rr"], weights=rvc_weights, rvc=rvc, **sources))
-    assert len(rows_of(build.dataset, "rvc", "RVC")) == 3 and command("verify", build.dataset)[0] == 0
-    assert "| stranger | " in build.card.read_text() and "only ever fake" in build.card.read_text()

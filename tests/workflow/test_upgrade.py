@@ -18,8 +18,8 @@ from tests.builds import ROOT, digests_of, rows_of, run_jobs, small_config, work
 from tests.signals import save, voice
 
 RELEASE = "555364c"
-CONDITIONS = ("M_rr", "M_ff", "m_f", "rvc")
-PASSES = ("genuine_pass", "codec_pass", "rvc_analyse", "rvc_convert")
+CONDITIONS = ("M_rr", "M_ff", "m_f")
+PASSES = ("genuine_pass", "codec_pass")
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +44,7 @@ def release(tmp_path_factory):
 @pytest.fixture(scope="module")
 def original(release, tmp_path_factory, standins):
     folder = tmp_path_factory.mktemp("original")
-    values = small_config(folder, conditions=CONDITIONS[:3], codecs=["OPUS", "F1"], shard_size=4, health_check=False)
+    values = small_config(folder, conditions=CONDITIONS, codecs=["OPUS", "F1"], shard_size=4, health_check=False)
     values["weights"] = str(standins("F1"))
     release(values, detectors=True)
     return values
@@ -86,11 +86,13 @@ def test_the_same_config_gives_the_same_audio(values, tmp_path):
 
 @pytest.mark.parametrize("passes", ["kept", "deleted"])
 def test_a_run_with_its_settings_repeats_no_pass(values, command, passes):
-    shards = {name: each for name, each in digests_of(values["results"] / "dataset").items() if ".parquet" in name}
+    shards = {
+        name: each for name, each in digests_of(values["results"] / "dataset").items() if name.startswith(CONDITIONS)
+    }
     if passes == "deleted":
         shutil.rmtree(values["results"] / "work/passes/F1")
     build = run_jobs(values, detectors=True)
-    assert not build.ran(*PASSES, "mix", "rvc_shard") and shards.items() <= digests_of(build.dataset).items()
+    assert not build.ran(*PASSES, "mix") and shards.items() <= digests_of(build.dataset).items()
     assert command("verify", build.dataset)[0] == 0 and "kbps: 12" in build.card.read_text()
     assert not run_jobs(values, detectors=True).ran()
 

@@ -11,6 +11,7 @@ import yaml
 from sascf.dataset import markdown
 from sascf.dataset.conditions import SPLITS
 from sascf.dataset.manifest import LICENCE_FILE, entries_of
+from sascf.dataset.rows import columns_of
 from sascf.dataset.tasks.base import Manifest, Source
 from sascf.seeding import grouped
 from sascf.storage.digests import digest_of
@@ -63,8 +64,9 @@ def card_text(manifests: Sequence[Manifest]) -> str:
     contents = contents_of(manifests)
     clips, hours = sum(sum(each.clips.values()) for each in contents), sum(each.hours for each in contents)
     sources = [(role, *source.model_dump().values()) for role, source in _sources(manifests).items()]
+    header = _HEADER | {"dataset_info": _features_of(manifests), "configs": configs_of(manifests)}
     sections = [
-        f"---\n{yaml.safe_dump(_HEADER | {'configs': configs_of(manifests)}, sort_keys=False)}---\n",
+        f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n",
         _INTRODUCTION.format(config=contents[0].condition),
         "## Contents\n",
         f"{clips:,} clips, {hours:,.2f} hours. s is speech, e a scene, and X a pass through the codec.\n",
@@ -99,6 +101,18 @@ def configs_of(manifests: Sequence[Manifest]) -> list[dict[str, object]]:
         }
         for condition, own in grouped((entry.condition, entry) for entry in entries).items()
     ]
+
+
+def _features_of(manifests: Sequence[Manifest]) -> list[dict[str, object]]:
+    """Without them, `datasets` goes by a config's first shard, and fails on a later one of a newer format."""
+    described: list[dict[str, object]] = []
+    for manifest in manifests:
+        for condition in dict.fromkeys(shard.condition for shard in manifest.shards.values()):
+            audio = {"audio": {"sampling_rate": manifest.mix.sample_rate}}
+            columns = {"audio": audio, **columns_of(condition, manifest.extra_columns)}
+            features = [{"name": name, "dtype": kind} for name, kind in columns.items()]
+            described.append({"config_name": condition, "features": features})
+    return described
 
 
 def contents_of(manifests: Sequence[Manifest]) -> list[Contents]:

@@ -3,14 +3,27 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
+from sascf.dataset.conditions import CONVERTED
 from sascf.storage.digests import digest_of
 
 if TYPE_CHECKING:
     from sascf.audio.signal import Audio, Pcm
+
+COLUMNS = {  # beside `audio`, each with its Arrow type
+    "scene": "string",
+    "codec": "string",
+    "label": "int8",
+    "condition": "string",
+    "id": "int64",
+    "key": "string",
+    "speaker": "string",
+    "location": "string",
+    "speech_end": "float32",
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +41,14 @@ class Rendered(NamedTuple):
     audio: Audio
     labels: Labels
     speech_end_s: float
+    snr_db: float | None = None  # if it was mixed
+    extras: Mapping[str, str | None] = {}  # its cells in the other columns of the corpora's tables
+
+
+def columns_of(condition: str, extras: Iterable[str] = ()) -> dict[str, str]:
+    """The type of each column that follows `audio`."""
+    target = {"target": "string"} if condition == CONVERTED else {}
+    return COLUMNS | target | {"snr_db": "float64"} | dict.fromkeys(extras, "string")
 
 
 def row_key(condition: str, codec: str, labels: Labels, pcm: Pcm) -> str:

@@ -6,7 +6,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -18,26 +18,19 @@ from pydantic import TypeAdapter
 from sascf.audio.encoding import encode_flac
 from sascf.audio.signal import to_pcm
 from sascf.dataset.conditions import CONVERTED, label_of
-from sascf.dataset.rows import Origin, Rendered, row_key
+from sascf.dataset.rows import Origin, Rendered, columns_of, row_key
 from sascf.errors import SascfError
 from sascf.storage.digests import digest_of
 from sascf.storage.files import atomic
 
-FORMAT = 1
+FORMAT = 2  # 1 had neither `snr_db` nor extra columns
 ROWS_PER_GROUP = 100  # about 25 MB: the Hub's viewer refuses groups over 286 MiB
 FOOTER_KEY = b"sascf"
-COLUMNS = {
-    "scene": "string",
-    "codec": "string",
-    "label": "int8",
-    "condition": "string",
-    "id": "int64",
-    "key": "string",
-    "speaker": "string",
-    "location": "string",
-    "speech_end": "float32",
-}
 Row = dict[str, Any]  # the columns that a reader asked for, by name
+
+
+class NewerFormat(SascfError):
+    """The shard is not damaged, so making it again would be the wrong cure."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +68,10 @@ def write_shard(
     provenance: Mapping[str, object],
 ) -> None:
     """Label, encode and store the clips. The footer gets `origin`, `provenance`, counts and the rows' digest."""
-    schema, digest = _schema(rate, condition), ContentDigest()
+    clips = iter(clips)
+    first = list(islice(clips, 1))
+    extras = [name for clip in first for name in clip.extras]
+    schema, digest = _schema(rate, columns_of(condition, extras)), ContentDigest()
     lengths, clipped_counts = [], []
 
     def stored_row(clip: Rendered) -> Row:
@@ -89,12 +85,14 @@ def write_shard(
             "condition": condition,
             "key": row_key(condition, codec, clip.labels, pcm),
             "speech_end": clip.speech_end_s,
+            "snr_db": clip.snr_db,
+            **clip.extras,
         }
         row = {name: values[name] for name in schema.names}
         digest.add(row)
         return row | {"audio": {"bytes": row["audio"], "path": f"{row['key']}.flac"}}
 
-    rows = map(stored_row, clips)
+    rows = map(stored_row, chain(first, clips))
     plain = schema.names[1:]  # FLAC gains nothing from a dictionary, statistics or compression
     options = {"compression": "none", "use_dictionary": plain, "write_statistics": plain, "write_page_index": True}
     with atomic(path) as partial, partial.open("wb") as file, pq.ParquetWriter(file, schema, **options) as writer:
@@ -113,8 +111,7 @@ def write_shard(
         writer.add_key_value_metadata({FOOTER_KEY: json.dumps(stored)})
 
 
-def _schema(rate: int, condition: str) -> pa.Schema:
-    columns = COLUMNS | ({"target": "string"} if condition == CONVERTED else {})
+def _schema(rate: int, columns: Mapping[str, str]) -> pa.Schema:
     features: dict[str, object] = {"audio": {"_type": "Audio", "sampling_rate": rate}}
     features |= {name: {"_type": "Value", "dtype": kind} for name, kind in columns.items()}
     audio = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
@@ -125,9 +122,22 @@ def _schema(rate: int, condition: str) -> pa.Schema:
 def read_footer(path: Path) -> Footer:
     try:
         with path.open("rb") as file:
-            return TypeAdapter(Footer).validate_json((pq.read_metadata(file).metadata or {})[FOOTER_KEY])
-    except (pa.ArrowException, OSError, KeyError, ValueError) as error:
+            stored = json.loads((pq.read_metadata(file).metadata or {})[FOOTER_KEY])
+        if stored["format"] > FORMAT:
+            raise NewerFormat(f"{path} has format {stored['format']}, from a newer sascf. Upgrade sascf to read it.")
+        return TypeAdapter(Footer).validate_python(stored)
+    except (pa.ArrowException, OSError, KeyError, TypeError, ValueError) as error:
         raise _damaged(path) from error
+
+
+def extra_columns(path: Path) -> list[str]:
+    """Those that came from the corpora's tables."""
+    try:
+        with path.open("rb") as file:
+            names = pq.read_schema(file).names
+    except (pa.ArrowException, OSError) as error:
+        raise _damaged(path) from error
+    return [name for name in names[1:] if name not in columns_of(CONVERTED)]
 
 
 def is_stamped(path: Path) -> bool:
@@ -140,12 +150,17 @@ def is_stamped(path: Path) -> bool:
 
 
 def read_rows(path: Path, columns: Sequence[str] | None = None) -> Iterator[Row]:
-    """Rows in order, one group in memory at a time. `audio` holds FLAC bytes."""
+    """Rows in order, one group in memory at a time. `audio` holds FLAC bytes.
+
+    A column that is asked for, and that the shard lacks, holds None. Format 1 lacks `snr_db`, for example.
+    """
     try:
         with path.open("rb") as file:
             shard = pq.ParquetFile(file)
+            absent = dict.fromkeys(name for name in columns or () if name not in shard.schema_arrow.names)
             for group in range(shard.num_row_groups):
                 for row in shard.read_row_group(group, columns, use_threads=False).to_pylist():
+                    row.update(absent)
                     yield row | {"audio": row["audio"]["bytes"]} if "audio" in row else row
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
         raise _damaged(path) from error

@@ -14,10 +14,11 @@ from tqdm import tqdm
 
 from sascf.audio.signal import FULL_SCALE
 from sascf.dataset.card import card_text
-from sascf.dataset.conditions import label_of
+from sascf.dataset.conditions import CONDITIONS, label_of
 from sascf.dataset.manifest import CARD_FILE, Entry, entries_of, manifest_file, require_manifests
-from sascf.dataset.rows import Labels
-from sascf.dataset.shards import ContentDigest, Row, is_stamped, read_footer, read_rows
+from sascf.dataset.rows import columns_of
+from sascf.dataset.settings import SnrRange
+from sascf.dataset.shards import ContentDigest, NewerFormat, Row, is_stamped, read_footer, read_rows
 from sascf.dataset.tasks.base import Manifest
 from sascf.errors import SascfError
 from sascf.storage.listing import is_litter
@@ -33,6 +34,21 @@ class Verdict(NamedTuple):
     shards: int
     clips: int
     faults: list[Fault]
+
+
+class _Version(NamedTuple):
+    """What the rules that span shards need of a row."""
+
+    key: str
+    id: int
+    speaker: str
+    location: str | None
+    target: str | None
+    shared: dict[str, object]  # what the clip's other versions must agree with, where they have it
+
+
+class _RowFault(Exception):
+    """Its text completes a sentence about the row."""
 
 
 def verify(dataset: Path, threads: int) -> Verdict:
@@ -94,8 +110,8 @@ def _shard_faults(dataset: Path, manifest: Manifest, threads: int) -> list[Fault
     ]
 
 
-def _inspect(entry: Entry, manifest: Manifest) -> tuple[str | None, list[tuple[str, Labels]]]:
-    """What is wrong with one shard, and its rows' keys and labels."""
+def _inspect(entry: Entry, manifest: Manifest) -> tuple[str | None, list[_Version]]:
+    """What is wrong with one shard, and its rows."""
     if not entry.path.exists():
         return "missing", []
     digest, rows, problem = ContentDigest(), [], None
@@ -103,10 +119,12 @@ def _inspect(entry: Entry, manifest: Manifest) -> tuple[str | None, list[tuple[s
         footer = read_footer(entry.path)
         for row in read_rows(entry.path):
             digest.add(row)
-            problem = problem or _row_problem(row, entry, manifest)
-            rows.append(
-                (row["key"], Labels(row["id"], row["speaker"], row["scene"], row["location"], row.get("target")))
-            )
+            try:
+                rows.append(_checked(row, entry, manifest))
+            except _RowFault as fault:
+                problem = problem or f"row {row['key']} {fault}"
+    except NewerFormat:
+        raise
     except (SascfError, KeyError, TypeError):
         return "truncated, damaged or rewritten by another program", []
     if str(digest) != footer.digest:
@@ -116,24 +134,52 @@ def _inspect(entry: Entry, manifest: Manifest) -> tuple[str | None, list[tuple[s
     return problem, rows
 
 
-def _row_problem(row: Row, entry: Entry, manifest: Manifest) -> str | None:
-    mix, name = manifest.mix, f"row {row['key']}"
+def _checked(row: Row, entry: Entry, manifest: Manifest) -> _Version:
+    _check_labels(row, entry, manifest)
+    if "snr_db" in row and entry.condition in CONDITIONS:  # format 1 has none
+        _check_snr(row["snr_db"], entry, manifest)
+    samples = _checked_length(row, entry, manifest)
+    shared = {name: row.get(name) for name in ("speaker", "scene", "location", "snr_db", *manifest.extra_columns)}
+    shared |= {"split": entry.split, "length": None if row["scene"] else samples}
+    return _Version(row["key"], row["id"], row["speaker"], row["location"], row.get("target"), shared)
+
+
+def _check_labels(row: Row, entry: Entry, manifest: Manifest) -> None:
     expected = (entry.condition, entry.codec, label_of(entry.condition, entry.codec))
     if (row["condition"], row["codec"], row["label"]) != expected:
-        return f"{name} has the wrong condition, codec or label"
+        raise _RowFault("has the wrong condition, codec or label")
+    if {*row, "snr_db"} != {"audio", *columns_of(entry.condition, manifest.extra_columns)}:
+        raise _RowFault("has other columns than the card")
+    if entry.condition in CONDITIONS and CONDITIONS[entry.condition].has_scene != bool(row["scene"]):
+        raise _RowFault("names a scene that it does not hold" if row["scene"] else "does not name its scene")
+
+
+def _check_snr(snr_db: float | None, entry: Entry, manifest: Manifest) -> None:
+    snrs = manifest.mix.snrs
+    if snr_db is None or not manifest.is_mixed(entry.condition):
+        is_planned = snr_db is None and not manifest.is_mixed(entry.condition)
+    else:
+        is_planned = snrs.min <= snr_db <= snrs.max if isinstance(snrs, SnrRange) else snr_db in snrs
+    if not is_planned:
+        raise _RowFault(f"has an snr_db, {snr_db}, that the card does not allow")
+
+
+def _checked_length(row: Row, entry: Entry, manifest: Manifest) -> int:
+    """Of the row's audio, in samples, once that is found sound."""
+    mix = manifest.mix
     try:
         with soundfile.SoundFile(io.BytesIO(row["audio"])) as file:
             form, pcm = (file.format, file.subtype, file.channels, file.samplerate), file.read(dtype="int16")
     except soundfile.SoundFileError:
-        return f"{name} does not decode"
+        raise _RowFault("does not decode") from None
     if form != ("FLAC", "PCM_16", 1, mix.sample_rate):
-        return f"{name} is not 16-bit mono FLAC at {mix.sample_rate} Hz"
-    shortest = mix.samples if manifest.has_fixed_length() else 1
+        raise _RowFault(f"is not 16-bit mono FLAC at {mix.sample_rate} Hz")
+    shortest = mix.samples if row["scene"] else 1  # speech alone keeps its own length
     if not shortest <= len(pcm) <= mix.samples:
-        return f"{name} has the wrong length"
+        raise _RowFault("has the wrong length")
     if manifest.is_mixed(entry.condition) and max(int(pcm.max()), -int(pcm.min())) > mix.peak * FULL_SCALE + 1:
-        return f"{name} peaks above {mix.peak}"
-    return None
+        raise _RowFault(f"peaks above {mix.peak}")
+    return len(pcm)
 
 
 class _Protocol:
@@ -142,23 +188,23 @@ class _Protocol:
     def __init__(self) -> None:
         self._keys: set[str] = set()
         self._splits: dict[tuple[str, str], str] = {}
-        self._clips: dict[int, tuple[object, ...]] = {}
+        self._clips: dict[int, dict[str, object]] = defaultdict(dict)
         self._counts: dict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
 
-    def add(self, entry: Entry, rows: list[tuple[str, Labels]]) -> str | None:
+    def add(self, entry: Entry, rows: list[_Version]) -> str | None:
         self._counts[entry.split][entry.condition, entry.codec] += len(rows)
-        for key, labels in rows:
-            if key in self._keys:
-                return f"the key {key} is not unique"
-            self._keys.add(key)
-            for kind, name in (("speaker", labels.speaker), ("location", labels.location)):
+        for row in rows:
+            if row.key in self._keys:
+                return f"the key {row.key} is not unique"
+            self._keys.add(row.key)
+            for kind, name in (("speaker", row.speaker), ("location", row.location)):
                 if name and self._splits.setdefault((kind, name), entry.split) != entry.split:
                     return f"the {kind} {name} is in two splits"
-            identity = (entry.split, labels.speaker, labels.location, labels.scene)
-            if self._clips.setdefault(labels.id, identity) != identity:
-                return f"clip {labels.id} differs from its other versions"
-            if labels.target == labels.speaker:
-                return f"row {key} imitates its own speaker"
+            for what, value in row.shared.items():
+                if value is not None and self._clips[row.id].setdefault(what, value) != value:
+                    return f"clip {row.id} differs from its other versions in its {what}"
+            if row.target == row.speaker:
+                return f"row {row.key} imitates its own speaker"
         return None
 
     def uneven_splits(self) -> list[str]:

@@ -1,7 +1,7 @@
 """Vouching for the passes and shards of sascf 0.1.0, so that upgrading repeats no codec's work.
 
 Its `settings.yaml` says how they were made. That is believed only as far as the plan, the recordings' checksums and
-the files themselves bear it out.
+the files themselves bear it out. Its conversions are made again, since their plan has changed.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from contextlib import suppress
 from enum import Enum, auto
 from functools import cache
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, get_type_hints
 
 from sascf.audio.bands import band_of
 from sascf.audio.decoding import open_audio
@@ -26,13 +26,12 @@ from sascf.concurrency import thread_count
 from sascf.corpora.recordings import Excerpt
 from sascf.dataset.conditions import MIXTURE, REAL, SCENES, SPEECH
 from sascf.dataset.manifest import read_manifest
-from sascf.dataset.rows import Labels, WeightFile
+from sascf.dataset.rows import WeightFile
 from sascf.dataset.sharding import Shard, shard_file
 from sascf.dataset.shards import read_footer
 from sascf.dataset.tasks.base import Task
 from sascf.dataset.tasks.codec import passes
 from sascf.dataset.tasks.codec.task import passes_of
-from sascf.dataset.tasks.conversion.plan import Clip, SourceWork, TargetWork
 from sascf.errors import SascfError
 from sascf.pipeline.config import Config, load_config
 from sascf.pipeline.foresight import Foresight
@@ -62,19 +61,17 @@ class _Fate(Enum):
 class Adoption:
     def __init__(self, config: Config, memos: Memos) -> None:
         self._layout, self._records = Layout(config.results), Records(config.results)
-        self._old = _with_todays_paths(load_config(read_yaml(self._layout.settings)), config)
+        # Things may have moved since. Their content is checked.
+        paths = {key: getattr(config, key) for key in ("results", "weights", "speech", "scenes")}
+        self._old = load_config(read_yaml(self._layout.settings) | paths)
         self._recipes, self._wiring = Recipes(self._old), Wiring(self._old, self._layout)
         self._foresight = Foresight(self._old, memos)
         self._adopted: dict[Path, Record] = {}
         self._fates: dict[tuple[str, Excerpt], _Fate] = {}
 
     def records(self) -> dict[str, Record]:
-        for task, adopt in (
-            (self._old.codec_task, self._codec_task),
-            (self._old.conversion_task, self._conversion_task),
-        ):
-            if task.is_enabled and self._is_finished_with_same_plan(task):
-                adopt()
+        if self._is_finished_with_same_plan(self._old.codec_task):
+            self._codec_task()
         return {self._records.name_of(path): record for path, record in self._adopted.items()}
 
     def _is_finished_with_same_plan(self, task: Task) -> bool:
@@ -86,19 +83,17 @@ class Adoption:
             if self._foresight.is_out_of_reach(self._records.name_of(self._layout.recordings(role))):
                 raise SascfError(
                     f"{self._layout.results} is from sascf 0.1.0, and must be checked once against its recordings. "
-                    f"Set {role.replace('_', '.')}.path to them, or set results elsewhere."
+                    f"Set {role}.path to them, or set results elsewhere."
                 )
         then = list(csv.reader(io.StringIO(plan.read_text(encoding="utf-8"))))
         now = list(csv.reader(io.StringIO(self._foresight.text(plan) or "")))
-        return _unmarked(then) == _unmarked(row[: len(then[0])] for row in now)  # the columns for windows are new
-
-    # The codec task
+        return _unmarked(then) == _unmarked(row[: len(then[0])] for row in now)  # the later columns are new
 
     def _codec_task(self) -> None:
         task = self._old.codec_task
         portions = {name: self._portion(name) for name in task.portions}
-        self._examine(SPEECH, {each for clips in portions.values() for each in clips.speech}, whole=True)
-        self._examine(SCENES, {each for clips in portions.values() for each in clips.scenes}, whole=True)
+        self._examine(SPEECH, {each for clips in portions.values() for each in clips.speech})
+        self._examine(SCENES, {each for clips in portions.values() for each in clips.scenes})
         needed = {(codec, part) for group in task.groups for part, codec in passes_of(*group).items()}
         needed |= {(REAL, SPEECH), (REAL, SCENES)} if any(part == MIXTURE for _, part in needed) else set()
         for codec in (REAL, *task.codecs):
@@ -115,13 +110,9 @@ class Adoption:
                 self._shard(task, shard, "mix", inputs, condition=condition)
 
     def _portion(self, name: str) -> passes.Portioned:
-        labels, speech, scenes = (
-            self._layout.planned(self._old.codec_task, what, name) for what in ("labels", SPEECH, SCENES)
-        )
+        task, kinds = self._old.codec_task, get_type_hints(passes.Portioned)
         return passes.Portioned(
-            self._planned(labels, list[Labels]),
-            self._planned(speech, list[Excerpt]),
-            self._planned(scenes, list[Excerpt]),
+            **{what: self._planned(self._layout.planned(task, what, name), kind) for what, kind in kinds.items()}
         )
 
     def _keeps(self, codec: str, part: str, clips: passes.Portioned) -> bool:
@@ -170,7 +161,9 @@ class Adoption:
     def _redone(self, loaded: Codec, codec: Variant, parts: Sequence[str]) -> Iterator[tuple[Audio, Audio]]:
         """For each part, a stored fake and the same made now."""
         layout, mix, first = self._layout, self._old.mix, next(iter(self._old.codec_task.portions))
-        singles = [passes.Portioned([a], [b], [c]) for a, b, c in zip(*self._portion(first), strict=True)]
+        singles = [
+            passes.Portioned._make([field] for field in clip) for clip in zip(*self._portion(first), strict=True)
+        ]
         genuine = [layout.codec_pass(REAL, part, first) for part in (SPEECH, SCENES)]
         for part in parts:
             clip = next((clip for clip in singles if self._keeps(codec.name, part, clip)), None)
@@ -191,43 +184,13 @@ class Adoption:
                 else:
                     yield 0 * fake, fake
 
-    # The conversion task
-
-    def _conversion_task(self) -> None:
-        task, layout, files = self._old.conversion_task, self._layout, self._wiring.rvc_plan_outputs()
-        role, shared = task.speech_role, self._wiring.shared_weights()
-        sources = [self._planned(path, SourceWork) for path in files["sources"]]
-        self._examine(role, {piece for work in sources for piece in work.pieces}, whole=False)
-        conversions = list(map(layout.conversion, range(task.target_count)))
-        used = [next(iter(_weights_behind([path], [])), ()) for path in conversions]
-        for survey in shared if all(used) else ():
-            shared_files = tuple(file for file in used[0] if not file.voice)
-            self._vouch_for_survey(survey, shared_files, "download_weights", model=task.converter.codec)
-        for slot, work in enumerate(sources):
-            if self._sound_the_same(role, work.pieces, faked=False):
-                self._vouch(layout.analysis(slot), "rvc_analyse", [files["sources"][slot], *shared], slot=str(slot))
-        for slot, path in enumerate(conversions):
-            voice, planned = self._wiring.voice(str(slot)), files["targets"][slot]
-            for survey in voice:
-                self._vouch_for_survey(survey, tuple(file for file in used[slot] if file.voice), "list_voices")
-            if self._sound_the_same(
-                role, [piece for _, piece in self._planned(planned, TargetWork).pieces], faked=True
-            ):
-                self._vouch(path, "rvc_convert", [planned, *self._wiring.analyses(), *shared, *voice], slot=str(slot))
-        for shard in task.shards:
-            inputs = self._wiring.rvc_shard_inputs(shard.codec, shard.portion.name)
-            scenes = {clip.scene for clip in self._planned(inputs["planned"][0], list[Clip]) if clip.scene}
-            self._examine(SCENES, scenes, whole=True)
-            if self._sound_the_same(SCENES, scenes, faked=False):
-                self._shard(task, shard, "rvc_shard", inputs["planned"] + inputs["speech"])
-
     # Recordings
 
     def _old_table(self, role: str) -> Path:
         return self._layout.work / "recordings" / f"{role}.json"
 
-    def _examine(self, role: str, excerpts: set[Excerpt], *, whole: bool) -> None:
-        """With `whole`, 0.1.0 used all of the recording, whatever its length."""
+    def _examine(self, role: str, excerpts: set[Excerpt]) -> None:
+        """0.1.0 used all of a recording, whatever its length."""
         if not excerpts:
             return
         reader = self._foresight.scanned(role).reader()
@@ -236,7 +199,7 @@ class Adoption:
 
         def fate(excerpt: Excerpt) -> _Fate:
             frames, checksum = then.get(excerpt.file, (None, None))
-            if whole and (excerpt.start, excerpt.stop, excerpt.looped_to) != (0, frames, 0):
+            if (excerpt.start, excerpt.stop, excerpt.looped_to) != (0, frames, 0):
                 return _Fate.CHANGED
             if excerpt.file not in is_unchanged:
                 path = reader.root / excerpt.file
@@ -285,17 +248,6 @@ class Adoption:
 
     def _vouch_for_survey(self, path: Path, files: tuple[WeightFile, ...], stage: str, **subject: str) -> None:
         self._adopted[path] = Record(self._recipes.of(stage, **subject), {}, (), stamp_of_text(document_text(files)))
-
-
-def _with_todays_paths(old: Config, config: Config) -> Config:
-    """Things may have moved since. Their content is checked."""
-    rvc = {
-        key: getattr(config.rvc, key)
-        for key in ("voices", "speech")
-        if getattr(old.rvc, key) and getattr(config.rvc, key)
-    }
-    paths = {key: getattr(config, key) for key in ("results", "weights", "speech", "scenes")}
-    return old.model_copy(update=paths | {"rvc": old.rvc.model_copy(update=rvc)})
 
 
 @cache

@@ -23,6 +23,7 @@ from sascf.features.catalog import AUGMENTED
 from sascf.settings import AnyCase, Distinct, Folder, Listed, Section
 from sascf.storage.download import Remote
 from sascf.storage.yaml_files import check_expanded_size
+from sascf.study.holding import Holding, plan_holding
 from sascf.study.settings import DetectionSettings
 from sascf.voices.registry import CONVERTERS
 
@@ -79,6 +80,10 @@ class Config(Section):
             raise ValueError("codecs: name at least one, or set conditions to [M_rr]")
         if (most := max(self.clips, self.rvc.clips)) > MOST_SHARDS * self.shard_size:
             raise ValueError(f"shard_size: {most} clips would need over {MOST_SHARDS} shards. Raise it")
+        try:
+            self.holding(self.codec_task)
+        except ValueError as error:
+            raise ValueError(f"detection.hold_out: {error}") from None
         return self
 
     def codec(self, name: str) -> Variant:
@@ -116,6 +121,12 @@ class Config(Section):
     def studied_tasks(self) -> list[Task]:
         return [task for task in self.tasks.values() if task.is_studied]
 
+    def holding(self, task: Task) -> Holding:
+        """What the task's study holds out."""
+        if not isinstance(task, CodecTask):
+            return Holding()
+        return plan_holding(self.detection.hold_out, list(task.codecs), task.conditions)
+
     def task_of(self, condition: str) -> Task:
         return self.codec_task if condition in CONDITIONS else self.conversion_task
 
@@ -132,7 +143,7 @@ class Config(Section):
 
     @property
     def input_folders(self) -> list[Path]:
-        folders = [*(corpus.path for corpus in self.corpora.values()), self.rvc.voices]
+        folders = [*(corpus.path for corpus in self.corpora.values()), self.rvc.voice_folder]
         return [folder for folder in folders if folder] + [self.weights / model for model in files_of_models()]
 
     def tables_of(self, features: str) -> list[str]:

@@ -6,7 +6,7 @@ import os
 import shutil
 from typing import NamedTuple
 
-from sascf.dataset.conditions import REAL, SCENES, SPEECH
+from sascf.dataset.conditions import CONDITIONS, REAL, SPEECH
 from sascf.dataset.tasks.codec.task import passes_of
 from sascf.dataset.tasks.conversion.task import LONGEST_ROW_S
 from sascf.errors import SascfError
@@ -43,10 +43,14 @@ def estimate(config: Config) -> Estimate:
     codec_clips = len(groups) * config.clips
     rvc_clips = 2 * config.rvc.clips if config.rvc.enabled else 0
     rvc_s = rvc_clips * min(mix.seconds, LONGEST_ROW_S)
-    total_s = codec_clips * mix.seconds + rvc_s
+    utterance_s = min(_UTTERANCE_S, mix.seconds)
+    versions_s = sum(mix.seconds if CONDITIONS[condition].has_scene else utterance_s for condition, _ in groups)
+    total_s = config.clips * versions_s + rvc_s
 
-    passes = {each for group in groups for each in passes_of(*group).items()} | {(SPEECH, REAL), (SCENES, REAL)}
-    pass_s = config.clips * sum(_UTTERANCE_S if part == SPEECH else mix.seconds for part, _ in passes)
+    passes = {each for group in groups for each in passes_of(*group).items()} | {
+        (role, REAL) for role in config.codec_task.corpora
+    }
+    pass_s = config.clips * sum(utterance_s if part == SPEECH else mix.seconds for part, _ in passes)
     pass_bytes = pass_s * mix.sample_rate * _FLOAT_BYTES
     analysis_bytes = rvc_s / 2 * _RVC_ANALYSIS_BYTES_PER_S
     tables = config.detection.feature_tables

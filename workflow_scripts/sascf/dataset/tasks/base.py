@@ -95,6 +95,7 @@ class Manifest(Stored):
     settings: dict[str, Any]  # a part of a config
     sources: dict[str, Source]  # by role
     shards: dict[str, ShardSummary]  # by path within the dataset
+    extra_columns: tuple[str, ...] = ()  # from the corpora's tables
 
     @cached_property
     def mix(self) -> Mix:
@@ -107,9 +108,6 @@ class Manifest(Stored):
     @abstractmethod
     def is_mixed(self, condition: str) -> bool:
         """Whether its rows came out of the mixer, and so have its peak."""
-
-    @abstractmethod
-    def has_fixed_length(self) -> bool: ...
 
     @abstractmethod
     def card_section(self) -> str: ...

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 
+from sascf.corpora.listing import root_of
 from sascf.corpora.recordings import RecordingTable
 from sascf.errors import SascfError
 from sascf.pipeline.config import Config
@@ -44,7 +45,7 @@ class ForesightBase:
     def scanned(self, role: str) -> Scanned:
         table = parse_document(self._survey(self._layout.recordings(role)), RecordingTable)
         way_to_root = parse_document(self._survey(self._layout.corpus_root(role)), str)
-        root = self._layout.corpus_folder(self._config.corpora[role]) / way_to_root
+        root = root_of(self._layout.corpus_folder(self._config.corpora[role]), way_to_root)
         return Scanned(table.recordings, root, self._checksums(role))
 
     def _outcome(self, name: str) -> str | OutOfReach | None:

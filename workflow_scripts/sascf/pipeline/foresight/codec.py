@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from sascf.dataset.conditions import SCENES, SPEECH
 from sascf.pipeline.foresight.base import ForesightBase
 from sascf.pipeline.planning.base import Documents
 from sascf.pipeline.planning.codec import plan_documents
@@ -13,13 +12,13 @@ class CodecForesight(ForesightBase):
         self._expect(self._wiring.plan_outputs(), self._plan)
 
     def _plan(self) -> Documents:
-        config = self._config
+        config, task = self._config, self._config.codec_task
         return plan_documents(
-            self.scanned(SPEECH),
-            self.scanned(SCENES),
+            *map(self.scanned, task.corpora),
             seed=config.seed,
             clips=config.clips,
             splits=config.splits,
             shard_size=config.shard_size,
             seconds=config.mix.seconds,
+            snrs=config.mix.snrs if task.has_scenes else None,
         )

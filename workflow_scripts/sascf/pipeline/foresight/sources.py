@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
+from sascf.corpora.listing import is_within_reach
 from sascf.corpora.registry import list_corpus
 from sascf.corpora.scan import scan
 from sascf.pipeline.config import files_of_models
@@ -22,7 +23,7 @@ class SourceForesight(ForesightBase):
 
     def _scan(self, role: str) -> Documents:
         corpus = self._config.corpora[role]
-        if not (folder := self._layout.corpus_folder(corpus)).is_dir() or not any(folder.iterdir()):
+        if not is_within_reach(folder := self._layout.corpus_folder(corpus)):
             raise OutOfReach
         listing = list_corpus(corpus, folder, role).without(self._config.results)
         found = scan(listing, self._checksums(role), self._memos.plain(self._layout.findings(role)))

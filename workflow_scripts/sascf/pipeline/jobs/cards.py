@@ -12,7 +12,7 @@ from sascf.dataset.card import card_text, licence_text
 from sascf.dataset.conditions import REAL
 from sascf.dataset.manifest import read_manifest
 from sascf.dataset.rows import Origin
-from sascf.dataset.shards import Footer, read_footer
+from sascf.dataset.shards import Footer, extra_columns, read_footer
 from sascf.dataset.tasks.codec.manifest import CodecFacts, CodecManifest, Health, PlanCounts
 from sascf.pipeline.job import Input, Inputs, Output, Trace
 from sascf.pipeline.jobs.manifests import (
@@ -66,6 +66,7 @@ def manifest(
         settings=settings | corpus_settings(recordings, trace),
         sources=sources_of(recordings, trace, max_unusable_share),
         shards=summaries,
+        extra_columns=tuple(extra_columns(shards[0])),
         plan=read_document(summary, PlanCounts),
         codecs=codecs,
     )
@@ -90,9 +91,3 @@ def _codec_facts(model: str, footers: list[Footer], health: Health | None) -> Co
         weights=Origin.joining(footers).weights,
         health=health,
     )
-
-
-def __getattr__(name: str) -> object:  # until rules/rvc.smk names the new module
-    from sascf.pipeline.jobs import conversion
-
-    return getattr(conversion, name)

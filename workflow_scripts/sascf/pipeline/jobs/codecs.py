@@ -20,6 +20,7 @@ from sascf.dataset.settings import Mix
 from sascf.dataset.splits import draw
 from sascf.dataset.tasks.codec import passes
 from sascf.dataset.tasks.codec.manifest import Health
+from sascf.dataset.tasks.codec.task import MIXTURE_SLICES
 from sascf.dataset.windows import Windows
 from sascf.pipeline.gpus import Machine
 from sascf.pipeline.job import Input, Inputs, Job, Marker, OptionalInput, Output, Outputs, Support, Supports, Trace
@@ -100,7 +101,7 @@ def codec_pass(
     ):
         files = models.surveyed_weights(weights)
         if corpus is None:
-            clips = read_portion(planned)
+            clips = read_portion(MIXTURE_SLICES, planned)
             count, fakes = len(clips.labels), passes.mixture_pass(loaded, clips, speech_store, scene_store, mix)
         else:
             excerpts = read_document(planned[0], list[Excerpt])

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sascf.corpora.listing import root_of
 from sascf.corpora.recordings import RecordingTable
 from sascf.dataset.rows import WeightFile
 from sascf.errors import SascfError
@@ -21,11 +22,11 @@ if TYPE_CHECKING:
 class Place:
     """Where a corpus or a model's weights lie, and the memo of their checksums."""
 
-    folder: Path
+    folder: Path  # or a corpus's table
     checksums: Path
 
     def root(self, root_file: Path) -> Path:
-        return self.folder / read_document(root_file, str)
+        return root_of(self.folder, read_document(root_file, str))
 
     def reader(self, root_file: Path) -> Reader:
         from sascf.corpora.reader import Reader  # most jobs read no recording

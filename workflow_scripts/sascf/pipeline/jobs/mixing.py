@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import get_type_hints
 
 from pydantic import TypeAdapter
 
 from sascf.corpora.recordings import Excerpt
-from sascf.dataset.rows import Labels, Origin
+from sascf.dataset.rows import Origin
 from sascf.dataset.settings import Mix
 from sascf.dataset.tasks.codec import passes
 from sascf.dataset.tasks.codec.plan import repeats as repeated
+from sascf.dataset.tasks.codec.task import slices_of
 from sascf.pipeline.job import Input, Inputs, Output, Supports, Trace
 from sascf.pipeline.jobs.inputs import Place
 from sascf.storage.documents import read_document
@@ -47,7 +49,7 @@ def mix(
 ) -> None:
     from sascf.dataset.shards import write_shard  # the passes need no pyarrow
 
-    clips = read_portion(planned)
+    clips = read_portion(slices_of(condition), planned)
     with (
         Store(repeated_speech + speech) as speech_store,
         Store(repeated_scenes + scenes) as scene_store,
@@ -55,8 +57,10 @@ def mix(
     ):
         if mixtures:
             rows = passes.coded_mixture_rows(clips, mixture_store, mix)
-        elif speech:
+        elif speech and scenes:
             rows = passes.mixed_rows(clips, speech_store, scene_store, mix)
+        elif speech:
+            rows = passes.speech_rows(clips, speech_store, mix)
         else:
             rows = passes.scene_rows(clips, scene_store, mix)
         origin = origin_of(speech_store, scene_store, mixture_store)
@@ -71,13 +75,11 @@ def mix(
         )
 
 
-def read_portion(planned: Sequence[Path]) -> passes.Portioned:
-    """From the slices of labels, scenes and, unless the condition has none, speech."""
-    labels, scenes, *speech = planned
+def read_portion(slices: Sequence[str], planned: Sequence[Path]) -> passes.Portioned:
+    """`slices` names the field that each file holds."""
+    kinds = get_type_hints(passes.Portioned)
     return passes.Portioned(
-        labels=read_document(labels, list[Labels]),
-        speech=read_document(speech[0], list[Excerpt]) if speech else [],
-        scenes=read_document(scenes, list[Excerpt]),
+        **{name: read_document(path, kinds[name]) for name, path in zip(slices, planned, strict=True)}
     )
 
 

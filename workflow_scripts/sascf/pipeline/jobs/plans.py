@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from sascf.dataset.settings import Splits
+from sascf.dataset.settings import Snrs, Splits
 from sascf.pipeline.job import Inputs, Outputs, Supports
 from sascf.pipeline.jobs.inputs import Place, usable_table
 from sascf.pipeline.planning.base import Scanned, write_documents
@@ -19,6 +19,7 @@ def plan(
     splits: Splits,
     shard_size: int,
     seconds: float,
+    dealt_snrs: Snrs | None,
     max_unusable_share: float,
     corpora: dict[str, Place],
     recordings: Inputs,
@@ -28,13 +29,17 @@ def plan(
     labels: Outputs,
     speech: Outputs,
     scenes: Outputs,
+    snrs: Outputs,
+    extras: Outputs,
     new_speech: Outputs,
     new_scenes: Outputs,
 ) -> None:
     scanned = scanned_corpora(corpora, recordings, roots, max_unusable_share)
-    documents = plan_documents(*scanned, seed=seed, clips=clips, splits=splits, shard_size=shard_size, seconds=seconds)
-    slices = {"labels": labels, "speech": speech, "scenes": scenes, "new_speech": new_speech, "new_scenes": new_scenes}
-    write_documents(documents, table=table, summary=summary, **slices)
+    documents = plan_documents(
+        *scanned, seed=seed, clips=clips, splits=splits, shard_size=shard_size, seconds=seconds, snrs=dealt_snrs
+    )
+    slices = {"labels": labels, "speech": speech, "scenes": scenes, "snrs": snrs, "extras": extras}
+    write_documents(documents, table=table, summary=summary, new_speech=new_speech, new_scenes=new_scenes, **slices)
 
 
 def scanned_corpora(
@@ -45,9 +50,3 @@ def scanned_corpora(
         Scanned(usable_table(table, role, most_unusable).recordings, place.root(root), Checksums(place.checksums))
         for (role, place), table, root in zip(corpora.items(), tables, roots, strict=True)
     ]
-
-
-def __getattr__(name: str) -> object:  # until rules/rvc.smk names the new module
-    from sascf.pipeline.jobs import conversion
-
-    return getattr(conversion, name)

@@ -56,9 +56,3 @@ def download_weights(*, model: str, folder: Path, checksums: Path, files: Output
     memo = Checksums(checksums)
     write_text(files, document_text(weight_files(files_of_models()[model], folder, memo)))
     memo.save()
-
-
-def __getattr__(name: str) -> object:  # until rules/rvc.smk names the new module
-    from sascf.pipeline.jobs import conversion
-
-    return getattr(conversion, name)

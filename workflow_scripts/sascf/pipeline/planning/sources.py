@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from sascf.corpora.listing import Listing
+from sascf.corpora.listing import Listing, way_to_root
 from sascf.corpora.scan import Scan
 from sascf.dataset.rows import WeightFile
 from sascf.pipeline.planning.base import Documents
@@ -19,7 +18,7 @@ from sascf.storage.tables import csv_text
 def scan_documents(scan: Scan, listing: Listing, folder: Path) -> Documents:
     return {
         "table": [document_text(scan.table)],
-        "root": [document_text(os.path.relpath(listing.root, folder))],
+        "root": [document_text(way_to_root(folder, listing.root))],
         "unusable": [csv_text(("file", "reason"), scan.table.unusable)],
     }
 

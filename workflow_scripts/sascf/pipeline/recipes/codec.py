@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pydantic_core import to_jsonable_python
+
 from sascf.dataset.conditions import CONDITIONS, MIXTURE
 from sascf.pipeline.recipes.base import RecipeBase, Settings
 
@@ -12,7 +14,12 @@ class CodecRecipes(RecipeBase):
         return {"model": codec.model, "options": dict(codec.options), "codec_version": codec.spec.version}
 
     def _plan(self) -> Settings:
-        return self._keys("seed", "clips", "splits", "shard_size") | self._keys("seconds", of="mix")
+        task = self._config.codec_task
+        return self._keys("seed", "clips", "splits", "shard_size") | {
+            "seconds": self._config.mix.seconds,
+            "roles": list(task.corpora),
+            "dealt_snrs": to_jsonable_python(self._config.mix.snrs) if task.has_scenes else None,
+        }
 
     def _health(self, codec: str) -> Settings:
         return self._codec(codec)

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
-from sascf.dataset.conditions import CONDITIONS, MIXTURE, REAL, SCENES, SPEECH
-from sascf.dataset.tasks.codec.task import passes_of
+from sascf.dataset.conditions import MIXTURE, REAL, SCENES, SPEECH
+from sascf.dataset.tasks.codec.task import EXTRAS, MIXTURE_SLICES, passes_of, slices_of
 from sascf.pipeline.wiring.base import Files, WiringBase
 
 
 class CodecWiring(WiringBase):
     def plan_outputs(self) -> Files:
         task = self._codec_task
-        slices = ("labels", "speech", "scenes", "new_speech", "new_scenes")
+        slices = (*MIXTURE_SLICES, EXTRAS, "new_speech", "new_scenes")
         return self._whole_plan(task) | {what: self._slices(task, what, task.portions) for what in slices}
 
     def weights(self, codec: str) -> list[Path]:
@@ -31,9 +32,12 @@ class CodecWiring(WiringBase):
         """A mixture is made from the genuine passes, and the other parts are read from their corpus."""
         files: Files
         if part == MIXTURE:
-            files = self._portion(name, {SPEECH: REAL, SCENES: REAL}) | {"root": []}
+            files = self._portion(name, MIXTURE_SLICES, {SPEECH: REAL, SCENES: REAL}) | {"root": []}
         else:
-            files = self._portion(name, {}) | {"planned": self.new_excerpts(part, name), "root": self.readable(part)}
+            files = self._portion(name, (), {}) | {
+                "planned": self.new_excerpts(part, name),
+                "root": self.readable(part),
+            }
         return files | {"weights": self.weights(codec), "health": self.health(codec)}
 
     def inputs_of_all_passes(self, codec: str) -> list[Path]:
@@ -51,18 +55,15 @@ class CodecWiring(WiringBase):
     def mix_inputs(self, condition: str, codec: str, name: str) -> Files:
         passes = passes_of(condition, codec)
         mixtures = [self._layout.codec_pass(passes.pop(MIXTURE), MIXTURE, name)] if MIXTURE in passes else []
-        files = self._portion(name, passes) | {"mixtures": mixtures}
-        if not CONDITIONS[condition].is_mixed:
-            files["planned"].pop()
-        return files
+        return self._portion(name, slices_of(condition), passes) | {"mixtures": mixtures}
 
-    def _portion(self, name: str, passes: dict[str, str]) -> Files:
-        """A portion's slices of the plan (labels, scenes, speech), and the stores of these parts and codecs.
+    def _portion(self, name: str, slices: Sequence[str], passes: dict[str, str]) -> Files:
+        """These slices of a portion's plan, and the stores of these parts and codecs.
 
         An excerpt is stored once, with the first portion that uses it. Later ones find it among the split's repeats.
         """
         layout, portion = self._layout, self._codec_task.portions[name]
-        files = {"planned": [layout.planned(self._codec_task, what, name) for what in ("labels", SCENES, SPEECH)]}
+        files = {"planned": [layout.planned(self._codec_task, what, name) for what in slices]}
         for part in (SPEECH, SCENES):
             codec = passes.get(part)
             files[part] = [layout.codec_pass(codec, part, name)] if codec else []

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from sascf.dataset import markdown
 from sascf.dataset.conditions import CONDITIONS
 from sascf.dataset.rows import WeightFile
+from sascf.dataset.settings import SnrRange
 from sascf.dataset.tasks.base import Manifest, Stored, weights_table
 from sascf.dataset.tasks.codec.task import CodecTask
 from sascf.errors import SascfError
@@ -58,11 +59,12 @@ class PlanCounts(Stored):
 
     @classmethod
     def of(cls, plan: Sequence[Clip]) -> PlanCounts:
+        scenes = [clip.scene for clip in plan if clip.scene]
         return cls(
             clips=len(plan),
             speakers=len({clip.labels.speaker for clip in plan}),
-            locations=len({clip.labels.location for clip in plan}),
-            repeated_scenes=len(plan) - len({clip.scene for clip in plan}),
+            locations=len({clip.labels.location for clip in plan if clip.scene}),
+            repeated_scenes=len(scenes) - len(set(scenes)),
             repeated_utterances=len(plan) - len({clip.speech for clip in plan}),
         )
 
@@ -79,15 +81,8 @@ class CodecManifest(Manifest):
     def is_mixed(self, condition: str) -> bool:
         return CONDITIONS[condition].is_mixed
 
-    def has_fixed_length(self) -> bool:
-        return True
-
     def card_section(self) -> str:
-        plan = self.plan
-        text = (
-            f"The plan has {plan.clips:,} clips from {plan.speakers} speakers and {plan.locations} locations. "
-            f"Repeated scenes: {plan.repeated_scenes:,}. Repeated utterances: {plan.repeated_utterances:,}.\n"
-        )
+        text = self._plan_text() + self._snr_text() + "\n"
         if not self.codecs:
             return text
         rows = [
@@ -98,3 +93,21 @@ class CodecManifest(Manifest):
         if not self.settings["health_check"]:
             text += "\n**The health check was off.** If the weights are stand-ins, the fakes are noise.\n"
         return text + weights_table((name, file) for name, codec in self.codecs.items() for file in codec.weights)
+
+    def _plan_text(self) -> str:
+        plan = self.plan
+        scenes = f" and {plan.locations} locations. Repeated scenes: {plan.repeated_scenes:,}" if plan.locations else ""
+        return (
+            f"The plan has {plan.clips:,} clips from {plan.speakers} speakers{scenes}. "
+            f"Repeated utterances: {plan.repeated_utterances:,}."
+        )
+
+    def _snr_text(self) -> str:
+        if not any(self.is_mixed(shard.condition) for shard in self.shards.values()):
+            return ""
+        snrs = self.mix.snrs
+        if isinstance(snrs, SnrRange):
+            values = f"spread evenly from {snrs.min:g} to {snrs.max:g}"
+        else:
+            values = " or ".join(f"{value:g}" for value in snrs)
+        return f" The speech's level above the scene's, `snr_db`, is {values} dB."

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from sascf.audio.bands import band_of
-from sascf.audio.signal import Audio, as_mono, fit_length, resample, to_pcm, with_peak
+from sascf.audio.signal import Audio, as_mono, fit_length, peak, resample, to_pcm, with_peak
 from sascf.corpora.recordings import Excerpt, in_reading_order
 from sascf.dataset.mix import mix
 from sascf.dataset.rows import Labels, Rendered
 from sascf.dataset.settings import Mix
+from sascf.dataset.tasks.codec.plan import ClipExtras
 from sascf.storage.stores import Store
 
 if TYPE_CHECKING:
@@ -22,11 +24,13 @@ Pass = Iterator[tuple[str, Audio]]  # what a store keeps, by name
 
 
 class Portioned(NamedTuple):
-    """A portion's clips, as lists of equal length."""
+    """A portion's clips, as lists of equal length. Those that a job does not read are empty."""
 
     labels: Sequence[Labels]
-    speech: Sequence[Excerpt]
-    scenes: Sequence[Excerpt]
+    speech: Sequence[Excerpt] = ()
+    scenes: Sequence[Excerpt] = ()
+    snrs: Sequence[float] = ()
+    extras: Sequence[ClipExtras] = ()
 
 
 def genuine_pass(reader: Reader, excerpts: Sequence[Excerpt], rate: int) -> Pass:
@@ -44,31 +48,42 @@ def mixture_pass(codec: Codec, clips: Portioned, speech: Store, scenes: Store, s
     """The codec gets `M_rr` exactly as its shard holds it, unless that is narrow."""
     rate = settings.sample_rate
 
-    def mixture(utterance: Excerpt, scene: Excerpt) -> tuple[Audio, int]:
-        unrounded = mix(speech[utterance.name], scenes[scene.name], settings)
+    def mixture(utterance: Excerpt, scene: Excerpt, snr_db: float) -> tuple[Audio, int]:
+        unrounded = mix(speech[utterance.name], scenes[scene.name], settings, snr_db)
         if band_of(unrounded, rate, rate):  # the fake keeps its empty band, where rounding twice would add 3 dB
             return unrounded, rate
         pcm, _ = to_pcm(unrounded)
         return as_mono(pcm), rate
 
-    sources = (partial(mixture, *pair) for pair in zip(clips.speech, clips.scenes, strict=True))
+    sources = (partial(mixture, *clip) for clip in zip(clips.speech, clips.scenes, clips.snrs, strict=True))
     return zip((str(labels.id) for labels in clips.labels), codec.resynthesize_many(sources), strict=True)
 
 
 def mixed_rows(clips: Portioned, speech: Store, scenes: Store, settings: Mix) -> Iterator[Rendered]:
     """Either store may hold a codec's output."""
-    for labels, utterance, scene in zip(*clips, strict=True):
-        audio = mix(speech[utterance.name], scenes[scene.name], settings)
-        yield Rendered(audio, labels, min(utterance.seconds, settings.seconds))
+    for labels, utterance, scene, snr_db, extras in zip(*clips, strict=True):
+        audio = mix(speech[utterance.name], scenes[scene.name], settings, snr_db)
+        yield Rendered(audio, labels, min(utterance.seconds, settings.seconds), snr_db, extras.of_both)
 
 
 def coded_mixture_rows(clips: Portioned, mixtures: Store, settings: Mix) -> Iterator[Rendered]:
-    for labels, utterance in zip(clips.labels, clips.speech, strict=True):
+    for labels, utterance, _, snr_db, extras in zip(*clips, strict=True):
         audio = with_peak(mixtures[str(labels.id)], settings.peak)
-        yield Rendered(audio, labels, min(utterance.seconds, settings.seconds))
+        yield Rendered(audio, labels, min(utterance.seconds, settings.seconds), snr_db, extras.of_both)
 
 
 def scene_rows(clips: Portioned, scenes: Store, settings: Mix) -> Iterator[Rendered]:
-    """They keep the level that the codec returned."""
-    for labels, scene in zip(clips.labels, clips.scenes, strict=True):
-        yield Rendered(fit_length(scenes[scene.name], settings.samples), labels, speech_end_s=0)
+    """They keep the level of the recording, or the one that the codec returned."""
+    for labels, scene, extras in zip(clips.labels, clips.scenes, clips.extras, strict=True):
+        audio = fit_length(scenes[scene.name], settings.samples)
+        yield Rendered(audio, labels, speech_end_s=0, extras=extras.of_both)
+
+
+def speech_rows(clips: Portioned, speech: Store, settings: Mix) -> Iterator[Rendered]:
+    """They keep their length and their level, and say nothing of a scene."""
+    for labels, utterance, extras in zip(clips.labels, clips.speech, clips.extras, strict=True):
+        audio = speech[utterance.name][: settings.samples]
+        if peak(audio) > 1:  # a codec overshoots on loud speech, and clipping would mark the fake
+            audio = with_peak(audio, 1)
+        alone = replace(labels, scene=None, location=None)
+        yield Rendered(audio, alone, len(audio) / settings.sample_rate, extras=extras.of_speech_alone)
