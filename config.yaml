@@ -47,6 +47,9 @@ detection:
   models: [xgboost, random_forest, lightgbm, catboost, svm, sgd, logistic_regression, ridge, knn] # on the 37 features
   fine_models: [logistic_regression]  # on the fine features; [] leaves those out
   augment: []               # also train the fine models on audio degraded by: mp3, opus, telephone
+  backbone: null            # a Hub name or a folder, such as facebook/wav2vec2-base-960h: also train the neural detector
+  hold_out: []              # codecs that inform no training (E covers E@6 too); or each, which repeats the study per codec
+  attribute: false          # also name the codec of a fake, and say whether its speech or its scene is fake
   folds: 10                 # or as many as the speakers allow
   trials: 2                 # settings tried per model: the first of each list below, then seeded draws
   search_folds: 3           # the folds that compare them

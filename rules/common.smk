@@ -20,6 +20,7 @@ from sascf.pipeline.estimate import estimate
 from sascf.pipeline.gpus import device_for_jobs, gpu_count
 from sascf.pipeline.job import RESULTS_VARIABLE
 from sascf.pipeline.layout import Layout
+from sascf.pipeline.progress.hooks import Watcher
 from sascf.pipeline.recipes import Recipes
 from sascf.pipeline.resources import GPU_MEMORY_MB, GPU_THREADS, gpu_minutes, growing, shard_minutes, voice_minutes
 from sascf.pipeline.run import Run
@@ -34,6 +35,7 @@ this_run = Run(cfg, [Path(file) for file in workflow.configfiles], lambda: workf
 TASKS, CODEC_TASK, RVC_TASK = list(cfg.tasks.values()), cfg.codec_task, cfg.conversion_task
 
 scheduling.rerun_by_records(workflow, this_run)
+watcher = Watcher(workflow, cfg)
 if workflow.is_main_process:
     print(estimate(cfg), *or_exit(this_run.unchecked_corpora), sep="\n", file=sys.stderr)
 
@@ -51,7 +53,7 @@ os.environ.update(SASCF_PYTHON="python" if IN_CONDA else sys.executable, SASCF_S
 os.environ[RESULTS_VARIABLE] = str(cfg.results)
 shell.prefix(
     'set -euo pipefail; export PYTHONPATH="$SASCF_SOURCE${{PYTHONPATH:+:$PYTHONPATH}}"; '
-    'job() {{ printf "%s\\0" "${{@:2}}" | "$SASCF_PYTHON" -P -m sascf.pipeline 2>&1 | tee "$1"; }}; '
+    'job() {{ printf "%s\\0" "${{@:2}}" | "$SASCF_PYTHON" -P -m sascf.pipeline >"$1" 2>&1; }}; '
 )
 
 
@@ -86,7 +88,7 @@ wildcard_constraints:
     features=r"[a-z]+",
     folder=r"\w+",
     lane=r"\d+",
-    model=r"\w+",
+    model=r"[\w-]+",
     name=rf"({any_of(*SPLITS)})-\d{{5}}",
     part=any_of(SPEECH, SCENES, MIXTURE),
     role=any_of(*cfg.corpora),
@@ -98,11 +100,12 @@ wildcard_constraints:
 
 onstart:
     or_exit(lambda: this_run.start(scheduling.scheduled(workflow)))
+    or_exit(watcher.start)
 
 
 onsuccess:
-    print(or_exit(this_run.succeed), file=sys.stderr)
+    print(watcher.stop(), or_exit(this_run.succeed), sep="\n", file=sys.stderr)
 
 
 onerror:
-    print(or_exit(this_run.fail), file=sys.stderr)
+    print(watcher.stop(), *or_exit(this_run.fail), sep="\n", file=sys.stderr)
