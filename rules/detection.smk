@@ -1,5 +1,16 @@
 # Features, the classifier study, and the detectors.
 
+# The files of `wiring.entries`, for a job that concludes a study.
+ENTRIES = (
+    "--samples {input.samples:q} --trials {input.trials:q} --test-tables {input.test_tables:q} "
+    "--neural-trial {input.neural_trial:q} --neural-detector {input.neural_detector:q} "
+    "--neural-scores {input.neural_scores:q}"
+)
+
+
+wildcard_constraints:
+    without=r"[^/]+",
+
 
 rule extract:
     """One shard's blocks, measured."""
@@ -27,7 +38,7 @@ rule sample:
     """The seeded, capped share of the blocks that every model learns from."""
     input:
         plan=lambda w: layout.plan(cfg.tasks[w.task]),
-        tables=lambda w: wiring.feature_tables(cfg.tasks[w.task], cfg.tables_of(w.features)),
+        tables=lambda w: wiring.sampled_tables(cfg.tasks[w.task], w.features),
     output:
         layout.sample("{task}", "{features}"),
     log:
@@ -71,9 +82,9 @@ rule trial:
 rule detector:
     """Refits the best model, calibrates it, and scores the test split once."""
     input:
-        samples=[layout.sample("{task}", features) for features in cfg.detection.feature_sets],
-        trials=[layout.trial("{task}", *entrant) for entrant in cfg.detection.entrants],
-        test_tables=lambda w: wiring.test_tables(cfg.tasks[w.task]),
+        unpack(lambda w: wiring.entries(cfg.tasks[w.task])),
+        plan=lambda w: layout.plan(cfg.tasks[w.task]),
+        rounds=lambda w: wiring.rounds(cfg.tasks[w.task]),
     output:
         layout.study_files("{task}"),
     log:
@@ -89,5 +100,63 @@ rule detector:
     params:
         recipe=recipe("detector"),
     shell:
-        "job {log:q} study.detector {params:q} --samples {input.samples:q} --trials {input.trials:q} "
-        "--test-tables {input.test_tables:q} --out {output:q}"
+        "job {log:q} study.detector {params:q} --plan {input.plan:q} --rounds {input.rounds:q} --out {output:q} "
+        + ENTRIES
+
+
+rule transfer:
+    """Each task's detectors on the other task's test split."""
+    input:
+        **wiring.transfer_inputs(),
+    output:
+        layout.transfer,
+    log:
+        layout.log("transfer"),
+    benchmark:
+        layout.timing("transfer")
+    conda:
+        CPU_ENV
+    threads: 1
+    resources:
+        mem_mb=growing(4000),
+        runtime=growing(120),
+    params:
+        recipe=recipe("transfer"),
+    shell:
+        "job {log:q} study.transfer {params:q} --plans {input.plans:q} --summaries {input.summaries:q} "
+        "--detectors {input.detectors:q} --test-tables {input.test_tables:q} "
+        "--neural-scores {input.neural_scores:q} --out {output:q}"
+
+
+# With `hold_out: each`, a further round searches and chooses a model without each codec.
+
+
+use rule trial as trial_without with:
+    output:
+        layout.trial("{task}", "{features}", "{model}", "{without}"),
+    log:
+        layout.log("trial", "{task}/without-{without}/{features}-{model}"),
+    benchmark:
+        layout.timing("trial", "{task}/without-{without}/{features}-{model}")
+
+
+rule unseen:
+    """Refits the best models of one round, and scores the codec that it lacks."""
+    input:
+        unpack(lambda w: wiring.entries(cfg.tasks[w.task], w.without)),
+    output:
+        wiring.round_rows("{task}", "{without}"),
+    log:
+        layout.log("unseen", "{task}/{without}"),
+    benchmark:
+        layout.timing("unseen", "{task}/{without}")
+    conda:
+        CPU_ENV
+    threads: 1
+    resources:
+        mem_mb=growing(8000),
+        runtime=growing(240),
+    params:
+        recipe=recipe("unseen"),
+    shell:
+        "job {log:q} study.unseen {params:q} --out {output:q} " + ENTRIES

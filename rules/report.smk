@@ -2,17 +2,14 @@
 
 
 rule page:
-    """The report, with each task's detector tried on the other task."""
+    """The report."""
     input:
         manifests=[layout.manifest(task) for task in TASKS],
         examples=[wiring.shards(task, "test") for task in TASKS],
-        plans=[layout.plan(task) for task in cfg.studied_tasks],
         summaries=[layout.study_files(task.name, [SUMMARY]) for task in cfg.studied_tasks],
-        detectors=[layout.study_files(task.name, [BEST_DETECTOR]) for task in cfg.studied_tasks],
-        test_tables=[wiring.test_tables(task) for task in cfg.studied_tasks],
+        transfer=layout.transfer,
     output:
         report=report(layout.report, category="Report"),
-        transfer=layout.transfer,
     log:
         layout.log("page"),
     benchmark:
@@ -28,5 +25,4 @@ rule page:
         options=options(timings=layout.timings),
     shell:
         "job {log:q} report.page {params:q} --manifests {input.manifests:q} --examples {input.examples:q} "
-        "--plans {input.plans:q} --summaries {input.summaries:q} --detectors {input.detectors:q} "
-        "--test-tables {input.test_tables:q} --report {output.report:q} --transfer {output.transfer:q}"
+        "--summaries {input.summaries:q} --transfer {input.transfer:q} --report {output.report:q}"

@@ -10,7 +10,8 @@ from sascf.detectors.detector import FOREIGN
 from sascf.features.sets import STUDY
 from sascf.features.tables import Clip, ClipLabels, ShardName, write_features
 from sascf.study import trials
-from sascf.study.conclusion import Study, StudyData
+from sascf.study.conclusion import Study
+from sascf.study.finalists import StudyData
 from sascf.study.folds import training_folds
 from sascf.study.sample import Sample, read_parts
 from sascf.study.settings import DetectionSettings
@@ -36,7 +37,7 @@ def conclude(sample):
     settings, folding = DetectionSettings(trials=1), training_folds(sample.clips, 3, 0)
     trial = run_trial(sample, folding, features=FOREIGN, model="ridge", settings=settings, seed=0)
     data = StudyData(FOREIGN, sample, folding, lambda: [sample.only(sample.split("test"))])
-    return Study([data], trained_on="", for_real_use=False, settings=settings, seed=0).conclude([trial])
+    return Study([data], settings=settings, seed=0).conclude([trial])
 
 
 def test_blocks_and_clips_each_get_their_true_likelihood_ratio():

@@ -16,8 +16,9 @@ from sascf.settings import split_names
 from sascf.storage.numbers import DECIMAL_MARKS
 from sascf.storage.ownership import claim_outputs, note_written
 from sascf.storage.yaml_files import read_yaml
-from sascf.study.conclusion import Study, StudyData
+from sascf.study.conclusion import Study
 from sascf.study.files import TABLE_STUDY_FILES
+from sascf.study.finalists import StudyData
 from sascf.study.foreign.table import Options, read_foreign_table
 from sascf.study.settings import DetectionSettings
 from sascf.study.summary import Summary
@@ -76,7 +77,7 @@ def run(arguments: argparse.Namespace) -> None:
         trials.append(run_trial(sample, folding, features=FOREIGN, model=name, settings=settings, seed=seed))
     data = StudyData(FOREIGN, sample, folding, test_parts=lambda: [sample.only(sample.split("test"))])
     trained_on = f"the table {arguments.table.name}"
-    conclusion = Study([data], trained_on=trained_on, for_real_use=False, settings=settings, seed=seed).conclude(trials)
+    conclusion = Study([data], trained_on=trained_on, settings=settings, seed=seed).conclude(trials)
     for path in write_study(conclusion, arguments.out, TABLE_STUDY_FILES):
         note_written(path)
     _print_summary(conclusion.summary)
@@ -102,7 +103,7 @@ def _read_config(path: Path | None) -> tuple[DetectionSettings, int]:
     if not isinstance(values, dict):
         raise SascfError(f"{path} is not a YAML file of keys and values. Correct it.")
     config = load_config(values)
-    return config.detection, config.seed
+    return config.detection.model_copy(update={"attribute": False}), config.seed  # a table names no codecs
 
 
 def _print_summary(summary: Summary) -> None:

@@ -52,5 +52,6 @@ def _clips(shard_file: Path, split: str, channels: Sequence[Channel], seed: int)
             location=row["location"] or "",
             target=row.get("target") or "",
             channel=channel or "",
+            snr_db=row.get("snr_db"),
         )
         yield Clip(audio, rate, labels, row["speech_end"])

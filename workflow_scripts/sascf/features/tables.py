@@ -25,7 +25,7 @@ from sascf.storage.files import atomic
 FORMAT = 1
 TEXT_COLUMNS = ("key", "split", "condition", "codec", "scene", "speaker", "location", "target", "channel")
 CUE_COLUMNS = tuple(f"cue_{name}" for name in CUES)
-_LABEL_TYPES = dict.fromkeys(TEXT_COLUMNS, pa.string()) | {"id": pa.int64(), "label": pa.int8()}
+_LABEL_TYPES = dict.fromkeys(TEXT_COLUMNS, pa.string()) | {"id": pa.int64(), "label": pa.int8(), "snr_db": pa.float64()}
 _BLOCK_TYPES = {"block": pa.int32(), "speech": pa.bool_(), "weight": pa.float32()}
 BLOCK_COLUMNS = tuple(_BLOCK_TYPES)
 _CLIPS_PER_GROUP = 1000
@@ -56,6 +56,7 @@ class ClipLabels:
     location: str = ""
     target: str = ""
     channel: str = ""  # what degraded this copy
+    snr_db: float | None = None  # if it is a mixture
 
 
 @dataclass(frozen=True)
@@ -143,7 +144,10 @@ def holds_speech(numbers: NDArray[np.int32], speech_end_s: NDArray[np.float64]) 
 def read_features(path: Path) -> pa.Table:
     with _opened(path) as stored:
         _stamp_of(stored, path)  # refuses a newer format
-        return stored.read(use_threads=False)
+        table = stored.read(use_threads=False)
+    if "snr_db" not in table.column_names:  # sascf 0.1.0 had one SNR for a whole build
+        table = table.append_column("snr_db", pa.nulls(len(table), _LABEL_TYPES["snr_db"]))
+    return table
 
 
 def read_stamp(path: Path) -> Stamp:

@@ -1,53 +1,32 @@
-"""The end of a study: choosing the best model, making it a detector, and evaluating that detector once."""
+"""The end of a study: choosing the best detector, evaluating it once, and summing up."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 
 import pandas as pd
 
 from sascf.detectors.detector import Detector
-from sascf.detectors.interface import Scorer
-from sascf.evaluation.audit import audit
+from sascf.evaluation.audit import AuditRow, audit
 from sascf.evaluation.breakdown import Breakdown
-from sascf.evaluation.calibration import Line, calibrate, effective_trials, is_useful
-from sascf.evaluation.clips import codecs_of, curve_of, is_of_codec, is_pooled, weights_of
-from sascf.evaluation.figures import THRESHOLD, Bootstrap
-from sascf.evaluation.metrics import BLOCK_METRICS, BlockMetrics, equal_weights, has_both_classes
-from sascf.features.sets import FEATURE_SETS
+from sascf.evaluation.clips import codecs_of, curve_of, is_of_codec, is_pooled
+from sascf.evaluation.figures import Bootstrap, Figures
+from sascf.evaluation.metrics import BLOCK_METRICS, BlockMetrics, has_both_classes
 from sascf.features.tables import CUE_COLUMNS
-from sascf.study.folds import Folding, FoldKind, rotating_speakers, shuffled_folds
-from sascf.study.sample import Sample
+from sascf.study.attribution import Attribution, attribute
+from sascf.study.files import AUDIO
+from sascf.study.finalists import StudyData, Tested, score_finalists
+from sascf.study.folds import FoldKind, rotating_speakers, shuffled_folds
+from sascf.study.holding import Holding, exposure_of
+from sascf.study.plan import StudyPlan
 from sascf.study.settings import DetectionSettings
 from sascf.study.structure import describe_features
-from sascf.study.summary import Finalist, FoldingNote, LeaderboardRow, MatrixCell, Rotation, Summary
+from sascf.study.summary import Finalist, FoldingNote, HoldOutRow, LeaderboardRow, MatrixCell, Rotation, Summary
 from sascf.study.trials import Trial
-from sascf.study.validation import CrossValidated, Learner, cross_validate, score_clips, score_parts
+from sascf.study.validation import CrossValidated, Learner, cross_validate, score_clips
 
 _MATRIX_ROWS = 100_000
-
-
-@dataclass(frozen=True)
-class StudyData:
-    """What a study has of one feature set."""
-
-    features: str
-    sample: Sample
-    folding: Folding
-    test_parts: Callable[[], Iterable[Sample]]  # the whole test split, of which the sample may hold only a share
-
-    @property
-    def version(self) -> int:
-        return FEATURE_SETS[self.features].version if self.features in FEATURE_SETS else 0
-
-    @cached_property
-    def level_free(self) -> Sample:
-        """The sample with the columns that a saved detector reads. Nothing is known of someone else's features."""
-        if self.features not in FEATURE_SETS:
-            return self.sample
-        return self.sample.with_columns(FEATURE_SETS[self.features].level_free)
 
 
 @dataclass(frozen=True)
@@ -58,122 +37,122 @@ class Conclusion:
 
 
 @dataclass(frozen=True)
-class _Tested:
-    """A finalist's detector, and how it did on the test split."""
-
-    finalist: Finalist
-    detector: Detector
-    clips: pd.DataFrame
-    breakdown: Breakdown
-
-    @property
-    def unscored(self) -> int:
-        return int((~self.clips["scored"]).sum())
-
-
-@dataclass(frozen=True)
 class Study:
-    data: Sequence[StudyData]  # the first is the one whose features are described and audited
+    data: Sequence[StudyData]  # the features of the first are described and audited, and those of the last attribute
     _: KW_ONLY
-    trained_on: str
-    for_real_use: bool
     settings: DetectionSettings
     seed: int
+    trained_on: str = ""
+    for_real_use: bool = False
+    plan: StudyPlan | None = None
+    holding: Holding = field(default_factory=Holding)
 
-    def conclude(self, trials: Sequence[Trial]) -> Conclusion:
-        ranked = sorted(trials, key=lambda trial: trial.rank)
-        best_by_features: dict[str, Trial] = {}
-        for trial in ranked:
-            best_by_features.setdefault(trial.features, trial)
-        tested = [self._test(trial) for trial in best_by_features.values()]
-        detectors = {each.detector.features: each.detector for each in tested}
-        return Conclusion(self._summary(ranked, tested), detectors, tested[0].clips)
+    def conclude(
+        self, trials: Sequence[Trial], neural: Tested | None = None, rounds: Sequence[HoldOutRow] = ()
+    ) -> Conclusion:
+        """`trials` are those of the feature sets. `rounds` are the rows of the rounds that each lacked a codec."""
+        tested = self._tested(trials, neural)
+        hold_out = [*self._codec_rows(tested), *rounds] if self.holding.codecs or self.holding.rounds else []
+        summary = self._summary([*trials, neural.trial] if neural else trials, tested, hold_out)
+        return Conclusion(summary, {each.trial.features: each.detector for each in tested}, tested[0].clips)
 
-    def _summary(self, ranked: Sequence[Trial], tested: Sequence[_Tested]) -> Summary:
+    def codec_rows(self, trials: Sequence[Trial], neural: Tested | None = None) -> list[HoldOutRow]:
+        """All that a round of the study has to say: how its finalists do on each codec of its test clips."""
+        return self._codec_rows(self._tested(trials, neural))
+
+    def _tested(self, trials: Sequence[Trial], neural: Tested | None) -> list[Tested]:
+        return score_finalists(self.data, trials, neural, trained_on=self.trained_on, for_real_use=self.for_real_use)
+
+    def _summary(self, trials: Sequence[Trial], tested: Sequence[Tested], hold_out: Sequence[HoldOutRow]) -> Summary:
         sample, folding = self.data[0].sample, self.data[0].folding
         structure = describe_features(sample, sample.speech_blocks(~sample.split("test")), self.seed)
-        has_cues = set(CUE_COLUMNS) <= set(sample.clips.columns)
-        breakdown = tested[0].breakdown
+        finalists = [self._finalist(each) for each in tested]
+        breakdown = self._breakdown(tested[0])
+        attribution = self._attribution()
         return Summary(
             trained_on=self.trained_on,
             for_real_use=self.for_real_use,
             folding=FoldingNote(kind=folding.kind, description=folding.description, count=len(folding.folds)),
-            leaderboard=[LeaderboardRow.of(trial) for trial in ranked],
+            leaderboard=[LeaderboardRow.of(trial) for trial in sorted(trials, key=lambda trial: trial.rank)],
             correlation=structure.correlations,
             pca=structure.components,
             pca_points=structure.points,
-            audit=audit(sample.clips) if has_cues else [],
-            codec_matrix=self._codec_matrix(ranked[0]),
-            finalists=[each.finalist for each in tested],
-            conditions=tested[0].finalist.conditions,
+            audit=_audit(sample.clips) if set(CUE_COLUMNS) <= set(sample.clips.columns) else [],
+            codec_matrix=self._codec_matrix(next(each.trial for each in tested if each.trial.features != AUDIO)),
+            finalists=finalists,
+            conditions=finalists[0].conditions,
             codecs=breakdown.by_codec(),
             scenes=breakdown.by_scene(),
+            snrs=breakdown.by_snr(),
             confusion=breakdown.confusion(),
             curves=breakdown.curves(),
-            notes=self._notes(folding, tested[0]) + breakdown.caveats(),
-            unscored_test_clips=tested[0].unscored,
+            hold_out=sorted(hold_out, key=lambda row: (row.codec, row.exposure)),
+            attribution=attribution,
+            notes=self._notes(tested[0], finalists[0], attribution) + breakdown.caveats(),
+            unscored_test_clips=_unscored(tested[0]),
             test_speakers=breakdown.speakers,
         )
 
-    def _notes(self, folding: Folding, best: _Tested) -> list[str]:
+    def _notes(self, best: Tested, finalist: Finalist, attribution: Sequence[Attribution]) -> list[str]:
+        folding, holding = self.data[0].folding, self.holding
         notes = [f"Cross-validation has {len(folding.folds)} folds: {folding.description}."]
         if len(folding.folds) < self.settings.folds:
             notes.append(f"The data has too few speakers, locations or rows for {self.settings.folds} folds.")
-        if best.unscored:
+        if holding.codecs:
+            notes.append(f"{', '.join(holding.codecs)} informed nothing, but the test split has all codecs.")
+        if holding.conditions:
             notes.append(
-                f"{best.unscored:,} of the {len(best.clips):,} test clips are silent or under a second long. "
+                f"{', '.join(holding.conditions)} informed nothing: with no condition of the other class that is "
+                "alike in having a scene or none, a model would just listen for a scene."
+            )
+        if self.plan:
+            notes += self.plan.notes()
+        if best.clips["target"].any() and not finalist.unheard:
+            notes.append("Every voice of the test split's conversions was heard in training or calibration.")
+        if unscored := _unscored(best):
+            notes.append(
+                f"{unscored:,} of the {len(best.clips):,} test clips are silent or under a second long. "
                 "They have the score 0, which is no evidence either way, and count in every table."
             )
         if not best.detector.useful:
             notes.append("On the validation split the best detector is no better than chance, so it gives no verdicts.")
+        if self.settings.attribute and not attribution:
+            notes.append("There is no attribution: too few clips are a second or more long.")
         return notes
 
     def _data_of(self, trial: Trial) -> StudyData:
         return next(data for data in self.data if data.features == trial.features)
 
-    def _test(self, trial: Trial) -> _Tested:
-        data = self._data_of(trial)
-        detector = self._detector(data, trial.learner)
-        clips = score_parts(detector, data.test_parts())
-        breakdown = Breakdown(clips, self.settings.resamples, self.seed)
-        sampled_test = data.level_free.only(data.sample.split("test"))
+    def _breakdown(self, tested: Tested) -> Breakdown:
+        return Breakdown(tested.clips, self.settings.resamples, self.seed)
+
+    def _finalist(self, tested: Tested) -> Finalist:
+        trial = tested.trial
         finalist = Finalist(
             model=trial.model,
             features=trial.features,
-            conditions=breakdown.by_condition(),
+            conditions=self._breakdown(tested).by_condition(),
             own_folds=BlockMetrics(**trial.model_dump(include=set(BLOCK_METRICS))),
-            test_blocks=score_clips(sampled_test, detector.score_rows).block_metrics,
-            shuffled_folds=self._with_shuffled_folds(data, trial.learner),
-            rotation=self._with_unheard_voices(data, trial.learner),
+            test_blocks=None,
+            unheard=self._on_unheard_voices(tested.clips),
         )
-        return _Tested(finalist, detector, clips, breakdown)
+        if trial.features == AUDIO:  # the rest needs the sample's blocks
+            return finalist
+        data = self._data_of(trial)
+        sampled_test = data.level_free.only(data.sample.split("test"))
+        from_blocks = {
+            "test_blocks": score_clips(sampled_test, tested.detector.score_rows).block_metrics,
+            "shuffled_folds": self._with_shuffled_folds(data, trial.learner),
+            "rotation": self._with_rotating_speakers(data, trial.learner),
+        }
+        return finalist.model_copy(update=from_blocks)
 
-    def _detector(self, data: StudyData, learner: Learner) -> Detector:
-        """Fitted on `train`, and calibrated on `validation`."""
-        sample = data.level_free
-        model = learner.fit(sample, sample.split("train"))
-        validation = sample.only(sample.split("validation") & sample.seen)
-        held = score_clips(validation, model.score).clips
-        if not has_both_classes(held["label"]):  # nothing there is a second long
-            held = cross_validate(sample, data.folding.folds, learner).clips
-        scores, genuine, weights = held["score"].to_numpy(), held["label"].to_numpy(bool), weights_of(held)
-        line = calibrate(scores, genuine, weights)
-        block_line = _calibrate_blocks(validation, model, effective_trials(weights)) or line
-        return Detector(
-            model=model,
-            classifier=learner.classifier,
-            features=data.features,
-            feature_version=data.version,
-            columns=sample.columns,
-            slope=line.slope,
-            offset=line.offset,
-            block_slope=block_line.slope,
-            block_offset=block_line.offset,
-            threshold=THRESHOLD,
-            useful=is_useful(line, scores, genuine, weights),
-            trained_on=self.trained_on,
-            for_real_use=self.for_real_use,
-        )
+    def _on_unheard_voices(self, test_clips: pd.DataFrame) -> Figures | None:
+        """For conversions only."""
+        if not self.plan:
+            return None
+        clips = test_clips[self.plan.of_unheard_voices(test_clips)]
+        return Bootstrap(clips, self.settings.resamples, self.seed).figures(clips) if clips["target"].any() else None
 
     def _with_shuffled_folds(self, data: StudyData, learner: Learner) -> CrossValidated | None:
         """How good the model looks when blocks are dealt out at random, as in the RVC study."""
@@ -184,7 +163,7 @@ class Study:
         folds = shuffled_folds(rows.clips, rows.seen, self.settings.folds, self.seed).folds
         return cross_validate(rows, folds, learner).figures() if folds else None
 
-    def _with_unheard_voices(self, data: StudyData, learner: Learner) -> Rotation | None:
+    def _with_rotating_speakers(self, data: StudyData, learner: Learner) -> Rotation | None:
         """For conversions only."""
         sample = data.level_free
         if not sample.clips["target"].any():
@@ -202,16 +181,33 @@ class Study:
             eer_high=figures.eer_high,
         )
 
+    def _codec_rows(self, tested: Sequence[Tested]) -> list[HoldOutRow]:
+        """A codec counts as seen by what the sample holds, and not by what the config asked for."""
+        trained_codecs = {codec for data in self.data for codec in data.trained_codecs}
+        rows = []
+        for each in tested:
+            breakdown = self._breakdown(each)
+            detector = {"model": each.trial.model, "features": each.trial.features, "best": each is tested[0]}
+            for codec in codecs_of(each.clips):
+                if figures := breakdown.of_codec(codec):
+                    exposure = exposure_of(codec, trained_codecs)
+                    rows.append(HoldOutRow(codec=codec, exposure=exposure, **detector, **figures.model_dump()))
+        return rows
+
+    def _attribution(self) -> list[Attribution]:
+        data = self.data[-1]
+        return attribute(data.level_free, data.test_parts(), data.features) if self.settings.attribute else []
+
     def _codec_matrix(self, trial: Trial) -> list[MatrixCell]:
         """The clip EER on each codec's test clips, after training on one codec alone."""
-        sample = self._data_of(trial).level_free
-        codecs = codecs_of(sample.clips)
+        data = self._data_of(trial)
+        sample, codecs = data.level_free, codecs_of(data.sample.clips)
         if len(codecs) < 2:
             return []
         learner = replace(trial.learner, max_rows=min(trial.max_rows, _MATRIX_ROWS))
         test = sample.only(sample.split("test") & is_pooled(sample.clips))
         cells = []
-        for trained in codecs:
+        for trained in data.trained_codecs:
             model = learner.fit(sample, sample.split("train") & is_of_codec(sample.clips, trained))
             clips = score_clips(test, model.score).clips
             for tested in codecs:
@@ -221,11 +217,16 @@ class Study:
         return cells
 
 
-def _calibrate_blocks(sample: Sample, model: Scorer, clips_per_class: float) -> Line | None:
-    """On the blocks that hold speech, if both classes have some."""
-    blocks = sample.speech_blocks(sample.seen)
-    genuine = sample.labels[blocks]
-    if not has_both_classes(genuine):
-        return None
-    weights = equal_weights(genuine, sample.conditions[blocks])
-    return calibrate(model.score(sample.values[blocks]), genuine, weights, trials_per_class=clips_per_class)
+def _unscored(tested: Tested) -> int:
+    return int((~tested.clips["scored"]).sum())
+
+
+def _audit(clips: pd.DataFrame) -> list[AuditRow]:
+    """What is held out has only test clips, so it stands beside test clips: other speakers could pass for a cue."""
+    is_test = clips["split"] == "test"
+    is_held_out = is_test.groupby([clips["condition"], clips["codec"]]).transform("all")
+    rows = audit(clips[~is_held_out])
+    if is_held_out.any():
+        audited = {(row.condition, row.codec) for row in rows}
+        rows += [row for row in audit(clips[is_test]) if (row.condition, row.codec) not in audited]
+    return rows

@@ -7,6 +7,7 @@ STUDY_DETECTOR = "study.detector"  # the best model on the 37 features
 NEURAL_DETECTOR = "neural.detector"
 TEST_SCORES = "test_scores.tsv"
 SUMMARY = "summary.json"
+ATTRIBUTION_FILES = {"attribution_codec.csv": "codec", "attribution_part.csv": "part"}  # each with its question
 
 # What `sascf study` writes. Someone else's table has no cues, scenes or codecs to compare, and not our 37 features.
 TABLE_STUDY_FILES = (
@@ -20,4 +21,13 @@ TABLE_STUDY_FILES = (
     SUMMARY,
 )
 # What the workflow writes for each task, always all of it.
-STUDY_FILES = ("scenes.csv", "codec_matrix.csv", "audit.csv", STUDY_DETECTOR, *TABLE_STUDY_FILES)
+STUDY_FILES = (
+    "scenes.csv",
+    "snr.csv",
+    "hold_out.csv",
+    *ATTRIBUTION_FILES,
+    "codec_matrix.csv",
+    "audit.csv",
+    STUDY_DETECTOR,
+    *TABLE_STUDY_FILES,
+)

@@ -25,7 +25,8 @@ class Exposure(StrEnum):
 class Holding:
     codecs: tuple[str, ...] = ()  # they inform nothing
     conditions: tuple[str, ...] = ()  # nor do these: see `_one_sided`
-    repeats: dict[str, tuple[str, ...]] = field(default_factory=dict)  # the codecs that each repeat of the study lacks
+    # With `each`, the study has a further round per model, which lacks that model's codecs.
+    rounds: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def admits(self, shard: Shard) -> bool:
         """Whether the study may read this shard. Of what is held out, it reads only the test split."""
@@ -39,7 +40,7 @@ def plan_holding(hold_out: str | Sequence[str], codecs: Collection[str], conditi
         families = grouped((family_of(codec), codec) for codec in codecs)
         if len(families) < 2:
             raise ValueError(f"{EACH} needs two codecs, and one codec's bitrates count as one. Add another to codecs")
-        return Holding(conditions=one_sided, repeats={name: tuple(members) for name, members in families.items()})
+        return Holding(conditions=one_sided, rounds={name: tuple(members) for name, members in families.items()})
     named = {codec for name in hold_out for codec in _covered_by(name, codecs)}
     if named and named == set(codecs):
         raise ValueError(f"this holds out {', '.join(codecs)}, which leaves no codec to train on. Add one to codecs")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -99,6 +99,8 @@ class Sample:
         return np.flatnonzero(self.speech & (clips & self.seen)[self.clip_of])
 
     def only(self, clips: Flags) -> Sample:
+        if clips.all():
+            return self
         blocks = clips[self.clip_of]
         new_numbers = clips.cumsum() - 1
         return Sample(
@@ -109,6 +111,10 @@ class Sample:
             speech=self.speech[blocks],
             weights=self.weights[blocks],
         )
+
+    def without(self, codecs: Collection[str]) -> Sample:
+        """Without every clip that met one of these codecs, whatever its label."""
+        return self.only(~self.clips["codec"].isin(codecs).to_numpy())
 
     def blocks_as_clips(self, blocks: Indices) -> Sample:
         clips = self.clips[["label", "condition", "channel"]].iloc[self.clip_of[blocks]].reset_index(drop=True)
@@ -138,7 +144,7 @@ def _without_objects(column: pd.Series) -> NDArray[Any]:
 
 
 def draw_sample(
-    tables: Iterable[Path], columns: Sequence[str], folds: Mapping[int, int | None], max_blocks: int, seed: int
+    tables: Iterable[Path], columns: Sequence[str], folds: Mapping[int, float], max_blocks: int, seed: int
 ) -> Sample:
     """Whole clips from these feature tables, up to about `max_blocks`. `folds` maps the plan's ids to their folds."""
     stamps = {table: read_stamp(table) for table in tables}
@@ -173,5 +179,6 @@ def read_parts(tables: Iterable[Path], columns: Sequence[str]) -> Iterator[Sampl
     for table in tables:
         part = Sample.of_table(read_features(table), columns)
         if short_clips := read_stamp(table).short_clips:
-            part = replace(part, clips=pd.concat([part.clips, pd.DataFrame(short_clips)], ignore_index=True))
+            without_blocks = pd.DataFrame(short_clips).astype({"snr_db": float})
+            part = replace(part, clips=pd.concat([part.clips, without_blocks], ignore_index=True))
         yield part

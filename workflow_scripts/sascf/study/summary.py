@@ -9,9 +9,10 @@ from typing import Literal
 from pydantic import Field
 
 from sascf.evaluation.audit import AuditRow
-from sascf.evaluation.breakdown import CodecRow, ConditionRow, ConfusionRow, CurvePoint, SceneRow
+from sascf.evaluation.breakdown import CodecRow, ConditionRow, ConfusionRow, CurvePoint, SceneRow, SnrRow
 from sascf.evaluation.clips import POOLED
 from sascf.evaluation.figures import Figures
+from sascf.evaluation.formatting import eer_text, percent
 from sascf.evaluation.metrics import BlockMetrics
 from sascf.features.sets import FEATURE_SETS
 from sascf.storage.records import Record
@@ -114,6 +115,7 @@ class Summary(Record):
     notes: list[str]
     test_speakers: int
     unscored_test_clips: int | None = None  # sascf 0.1.0 did not count them
+    snrs: list[SnrRow] = Field(default_factory=list)
     hold_out: list[HoldOutRow] = Field(default_factory=list)
     attribution: list[Attribution] = Field(default_factory=list)
 
@@ -127,8 +129,14 @@ class Summary(Record):
 
     def headline(self) -> str:
         """For a terminal."""
-        rates = [f"{row.condition} {100 * row.eer:.1f} %" for row in self.conditions if row.eer is not None]
-        return f"the best model is {self.best.name}. Test EER: {', '.join(rates)}.\n{' '.join(self.notes)}"
+        rates = [f"{row.condition} {eer_text(row)}" for row in self.conditions if row.eer is not None]
+        lines = [f"the best model is {self.best.name}. Test EER: {', '.join(rates)}."]
+        if self.best.unheard:
+            lines.append(f"EER where neither source nor voice chose anything: {eer_text(self.best.unheard)}.")
+        if held_out := [row for row in self.hold_out if row.best and row.exposure is not Exposure.SEEN]:
+            lines.append(f"EER when held out: {', '.join(f'{row.codec} {eer_text(row)}' for row in held_out)}.")
+        lines += [f"{each.title}: {percent(each.accuracy)} right." for each in self.attribution]
+        return "\n".join([*lines, " ".join(self.notes)])
 
 
 def row_of(condition: str, rows: Sequence[ConditionRow]) -> ConditionRow | None:
