@@ -33,18 +33,23 @@ class Holding:
         return shard.portion.split == "test" or not (shard.codec in self.codecs or shard.condition in self.conditions)
 
 
-def plan_holding(hold_out: str | Sequence[str], codecs: Collection[str], conditions: Collection[str]) -> Holding:
-    """From `detection.hold_out` and what the codec task builds. Raises ValueError if they do not fit together."""
-    one_sided = _one_sided(conditions)
+def plan_holding(
+    hold_out: str | Sequence[str], codecs: Collection[str], conditions: Collection[str], augment: Collection[str] = ()
+) -> Holding:
+    """From `detection`'s keys and what the codec task builds. Raises ValueError if they do not fit together."""
+    named = set(codecs) if hold_out == EACH else {codec for name in hold_out for codec in _covered_by(name, codecs)}
+    for codec in sorted(named):
+        if (channel := family_of(codec).lower()) in augment:
+            raise ValueError(f"{codec} would still be heard through detection.augment. Take {channel} out of that")
     if hold_out == EACH:
         families = grouped((family_of(codec), codec) for codec in codecs)
         if len(families) < 2:
             raise ValueError(f"{EACH} needs two codecs, and one codec's bitrates count as one. Add another to codecs")
-        return Holding(conditions=one_sided, rounds={name: tuple(members) for name, members in families.items()})
-    named = {codec for name in hold_out for codec in _covered_by(name, codecs)}
+        rounds = {family: tuple(members) for family, members in families.items()}
+        return Holding(conditions=_one_sided(conditions), rounds=rounds)
     if named and named == set(codecs):
         raise ValueError(f"this holds out {', '.join(codecs)}, which leaves no codec to train on. Add one to codecs")
-    return Holding(codecs=tuple(codec for codec in codecs if codec in named), conditions=one_sided)
+    return Holding(codecs=tuple(codec for codec in codecs if codec in named), conditions=_one_sided(conditions))
 
 
 def family_of(codec: str) -> str:
@@ -62,7 +67,7 @@ def _covered_by(name: str, codecs: Collection[str]) -> list[str]:
     """A name without a bitrate covers them all: they share their weights, so one gives the others away."""
     covered = [codec for codec in codecs if name.lower() in (codec.lower(), family_of(codec).lower())]
     if not covered:
-        raise ValueError(f"'{name}' is not one of the codecs that are built ({', '.join(codecs) or 'none'}). Add it")
+        raise ValueError(f"'{name}' is not built. Add it to codecs, or choose from {', '.join(codecs) or 'none'}")
     return covered
 
 
