@@ -66,9 +66,8 @@ class Watcher(logging.Handler):
         took = wording.duration(tally.last_heard - tally.outline.started)
         if tally.is_complete:
             return f"Ran {wording.counted(sum(job.is_due for job in tally.outline.jobs), 'job')} in {took}."
-        heading = (
-            f"{'Interrupted' if self._is_interrupted else 'Stopped'} after {took}, with {wording.jobs_built(tally)}."
-        )
+        how = "Interrupted" if self._is_interrupted else "Stopped"
+        heading = f"{how} after {took}, with {wording.jobs_built(tally)}."
         return "\n".join([heading, *wording.faults(tally, self._layout.results), wording.way_on(tally)])
 
     def close(self) -> None:

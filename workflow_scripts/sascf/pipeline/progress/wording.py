@@ -51,6 +51,8 @@ def faults(tally: Tally, results: Path) -> list[str]:
         lines += [f"Failed: {first.name}{more}", indent(message, "  "), f"  Log: {results / first.log}"]
     if unlisted := list(jobs_by_message.values())[_MOST_FAULTS:]:
         lines.append(f"Failed: {counted(sum(map(len, unlisted)), 'other job')}, with logs beside those")
+    if blocked := tally.blocked():
+        lines.append(f"Held up by that: {counted(len(blocked), 'job')}.")
     return lines
 
 
@@ -58,5 +60,4 @@ def way_on(tally: Tally) -> str:
     """After a run that ended early."""
     if not tally.having(State.FAILED):
         return "Run the same command again to go on."
-    blocked = f"{counted(len(tally.blocked()), 'job')} could not run for that. " if tally.blocked() else ""
-    return f"{blocked}Mend the cause and run the same command again: what is built is kept."
+    return "Fix the cause, and run the same command again. What is built is kept."
