@@ -14,13 +14,15 @@ max_unusable_share: 0.01    # stop if more of a corpus is unreadable, empty, sil
 clips: 24                   # per condition and codec
 splits: {train: 0.7, validation: 0.1, test: 0.2}
 shard_size: 1000            # clips per shard, and so per job
-conditions: [M_rr, M_ff, M_rf, M_fr, m_f, env_fake]
-codecs: [GL, OPUS]          # A, B1-B3, C, D1-D3, E, F1-F6, L, GL, OPUS
-codec_options: {}           # such as {E: {kbps: 6}}; E, L and OPUS take kbps
+conditions: [M_rr, M_ff, M_rf, M_fr, m_f, env_fake]  # also speech_real, speech_fake, env_real
+codecs: [GL, OPUS]          # A, B1-B3, C, D1-D3, E, F1-F6, L, GL, OPUS, or your own; E@6 sets a bitrate
+codec_options: {}           # such as {E: {kbps: 6}}
+custom_codecs: {}           # such as {MINE: {python: "mine.py:roundtrip", sample_rate: 24000}}; see docs/custom-codecs.md
 mix:
   sample_rate: 16000
   speech_dbfs: -20          # RMS, over the utterance's own length
   scene_dbfs: -30
+  snr_db: null              # replaces scene_dbfs: 5, [0, 10, 20] or {min: 0, max: 20}, dealt out evenly
   peak: 0.99
   seconds: 10
 

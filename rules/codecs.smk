@@ -1,6 +1,13 @@
 # The codec task: its plan, and each planned recording and genuine mix through each codec once.
 
 
+CODEC_OPTIONS = {
+    "variant": lambda w: cfg.codec(w.codec).as_json(),
+    "models": lambda w: weights_place(cfg.codec(w.codec).model),
+    "machine": MACHINE,
+}
+
+
 rule plan:
     """Pairs each clip with an utterance, a scene and an SNR."""
     input:
@@ -33,7 +40,7 @@ rule plan:
 
 
 rule health:
-    """A codec proves itself on a few utterances before hours are spent on it."""
+    """A codec proves itself on a few utterances before hours are spent on it. A custom one's delay is measured."""
     input:
         recordings=layout.recordings(SPEECH),
         root=wiring.readable(SPEECH),
@@ -55,9 +62,7 @@ rule health:
         gpu=lambda w: int(w.codec in GPU_CODECS),
     params:
         recipe=recipe("health"),
-        options=options(
-            machine=MACHINE, corpus=corpus_place(SPEECH), models=lambda w: weights_place(cfg.codec(w.codec).model)
-        ),
+        options=options(**CODEC_OPTIONS, corpus=corpus_place(SPEECH)),
     shell:
         "job {log:q} codecs.health {params:q} --recordings {input.recordings:q} --root {input.root:q} "
         "--weights {input.weights:q} --verdict {output.verdict:q} --sources {output.sources:q} "
@@ -90,9 +95,8 @@ rule genuine_pass:
 
 
 PASS_OPTIONS = options(
-    machine=MACHINE,
+    **CODEC_OPTIONS,
     corpus=lambda w: None if w.part == MIXTURE else corpus_place(w.part),
-    models=lambda w: weights_place(cfg.codec(w.codec).model),
     health_check=cfg.health_check,
     results=cfg.results,
 )
@@ -114,7 +118,7 @@ rule codec_pass:
         MODEL_ENV
     threads: 1
     resources:
-        mem_mb=growing(lambda w: 3000 if cfg.codec(w.codec).spec.uses_engine else 1000),
+        mem_mb=growing(lambda w: 3000 if cfg.codec(w.codec).source.has_files else 1000),
         runtime=growing(lambda w: shard_minutes(cfg, cfg.codec(w.codec).spec.cost)),
     params:
         recipe=recipe("codec_pass"),

@@ -27,7 +27,7 @@ from sascf.pipeline.run import Run
 from sascf.pipeline.wiring import Wiring
 from sascf.study.files import BEST_DETECTOR, SUMMARY
 
-cfg = or_exit(lambda: load_config(config))
+cfg = or_exit(lambda: load_config(config, workflow.overwrite_configfiles or ()))
 layout = Layout(cfg.results)
 wiring = Wiring(cfg, layout)
 recipes = Recipes(cfg)

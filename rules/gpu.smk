@@ -20,7 +20,7 @@ rule gpu_passes:
         gpu=1,
     params:
         recipe=recipe("gpu_passes"),
-        options=options(machine=MACHINE, models=lambda w: weights_place(cfg.codec(w.codec).model), results=cfg.results),
+        options=options(**CODEC_OPTIONS, results=cfg.results),
     shell:
         "job {log:q} codecs.gpu_passes {params:q} --done {output.done:q}"
 

@@ -59,6 +59,8 @@ rule download_weights:
         layout.log("download_weights", "{model}"),
     benchmark:
         layout.timing("download_weights", "{model}")
+    wildcard_constraints:
+        model=any_of(*cfg.models),
     localrule: True
     conda:
         CPU_ENV
@@ -68,6 +70,6 @@ rule download_weights:
         runtime=growing(120),
     params:
         recipe=recipe("download_weights"),
-        options=options(folder=lambda w: cfg.weights / w.model, checksums=lambda w: layout.checksums(w.model)),
+        options=options(weights=lambda w: cfg.models[w.model].as_json(), checksums=lambda w: layout.checksums(w.model)),
     shell:
         "job {log:q} sources.download_weights {params:q} --files {output.files:q}"

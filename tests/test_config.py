@@ -38,7 +38,7 @@ def test_the_preset_is_the_published_size():
         ({"clips": 2}, "clips: should be greater than or equal to 3"),
         ({"clips": True}, "clips must be a number"),
         ({"splits": {"train": 0.9}}, "splits: .* add up to 1"),
-        ({"codec_options": {"E": {"kbps": 5}}}, "codec_options.E: kbps must be one of"),
+        ({"codec_options": {"E": {"kbps": 5}}}, "codec_options: E: kbps must be one of"),
         ({"speech": {"corpus": "folder"}}, "speech: a folder corpus needs a path"),
         ({"speech": {"path": "/data"}}, "speech: the sample corpus takes no path"),
         ({"speech": "vctk"}, "speech: must hold keys"),

@@ -4,7 +4,6 @@ import pytest
 
 from sascf.codecs.base import Codec
 from sascf.codecs.registry import CODECS, Spec
-from sascf.pipeline.jobs import codecs
 from tests.builds import run_jobs, small_config
 
 
@@ -21,7 +20,7 @@ def build_with(tmp_path, monkeypatch):
                 return [effect(clip) for clip in clips]
 
         monkeypatch.setitem(CODECS, "X", Spec("Plain", rate, "", uses_engine=False))
-        monkeypatch.setattr(codecs, "load_codec", lambda *_: Plain(CODECS["X"], [], "cpu"))
+        monkeypatch.setattr(Spec, "import_class", lambda _: Plain)
         values = small_config(tmp_path, codecs=["X"], rvc={"enabled": False}, **changes)
         return run_jobs(values, detectors=detectors), Plain.given
 

@@ -144,9 +144,10 @@ def test_deleted_weights_are_fetched_again_only_for_a_job_that_loads_them(values
     weights = tmp_path / "weights"
 
     def fetch(_, folder):
-        shutil.copytree(standins("F1") / "F1", folder, dirs_exist_ok=True)
+        if not folder.exists():
+            shutil.copytree(standins("F1") / "F1", folder)
 
-    monkeypatch.setattr("sascf.pipeline.jobs.sources.fetch_missing", fetch)
+    monkeypatch.setattr("sascf.codecs.models.fetch_missing", fetch)
     values |= {"clips": 3, "codecs": ["F1"], "weights": weights, "health_check": False}
     run_jobs(values)
     shutil.rmtree(weights)
@@ -208,7 +209,7 @@ def test_no_card_describes_a_half_rebuilt_dataset(values, monkeypatch):
     def fail(*_, **__):
         raise SascfError("broken")
 
-    monkeypatch.setattr("sascf.pipeline.jobs.codecs.load_codec", fail)
+    monkeypatch.setattr("sascf.codecs.registry.Variant.load", fail)
     with pytest.raises(SascfError):
         run_jobs(values | {"codecs": ["OPUS", "GL"]})
     assert build.card.exists()  # an addition that fails leaves the old dataset whole

@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from sascf import SascfError
+from sascf.codecs.registry import Variant
 from sascf.pipeline import gpus
 from sascf.pipeline.jobs import codecs
 from tests.builds import ROOT, digests_of, run_jobs, sascf, small_config, workflow
@@ -69,7 +70,7 @@ def values(tmp_path, standins):
 @pytest.fixture
 def loadings(monkeypatch):
     """Each loading of a codec, as the list of the passes that it went on to make."""
-    made, load = [], codecs.load_codec
+    made, load = [], Variant.load
 
     def counting(*arguments, **options):
         codec, passes = load(*arguments, **options), []
@@ -79,7 +80,7 @@ def loadings(monkeypatch):
         return codec
 
     monkeypatch.setattr(gpus, "claimed_device", lambda *_: nullcontext("cpu"))
-    monkeypatch.setattr(codecs, "load_codec", counting)
+    monkeypatch.setattr(Variant, "load", counting)
     return made
 
 

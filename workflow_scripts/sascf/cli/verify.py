@@ -43,7 +43,7 @@ def _repair(dataset: Path, faults: Sequence[Fault]) -> str:
             "or verify the dataset in the results folder that it came from."
         )
     options = ["--cores", "all", "--configfile", str(results / SETTINGS_FILE)]
-    built_at = Path(load_config(read_yaml(results / SETTINGS_FILE)).results)
+    built_at = load_config({"results": read_yaml(results / SETTINGS_FILE).get("results", results)}).results
     if built_at.resolve() != results.resolve():  # it was moved, or built from another folder
         options += ["--config", f"results={results}"]
         built_at = results

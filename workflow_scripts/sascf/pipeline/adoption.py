@@ -21,7 +21,7 @@ from sascf.audio.bands import band_of
 from sascf.audio.decoding import open_audio
 from sascf.audio.signal import Audio, rms
 from sascf.codecs.base import Codec
-from sascf.codecs.registry import Variant, load_codec
+from sascf.codecs.registry import Variant
 from sascf.concurrency import thread_count
 from sascf.corpora.recordings import Excerpt
 from sascf.dataset.conditions import MIXTURE, REAL, SCENES, SPEECH
@@ -153,7 +153,7 @@ class Adoption:
         if not codec.options or not all((folder / remote.name).exists() for remote in codec.spec.files):
             return True
         # 0.1.0 could write a new bitrate into its settings and keep the old audio, so one clip per part is made again.
-        loaded = load_codec(codec.model, self._old.weights, "cpu", **codec.options)
+        loaded = codec.load(self._old.weights, "cpu")
         return all(
             rms(then - now) <= _SAME_SETTINGS_ERROR * rms(then) for then, now in self._redone(loaded, codec, parts)
         )

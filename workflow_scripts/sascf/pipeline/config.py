@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
 
 from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
-from sascf.codecs.registry import CODECS, Variant, codec_id
+from sascf.codecs.outside.settings import CONFIG_FOLDERS
+from sascf.codecs.registry import CODECS, CodecName, CustomCodecs, Variant, choose_codec
 from sascf.corpora.settings import Corpus, Scenes, Speech
 from sascf.dataset.conditions import CONDITIONS, DEFAULT_CONDITIONS, SCENES, SPEECH, condition_name
 from sascf.dataset.settings import Clips, Mix, Splits
@@ -20,16 +21,14 @@ from sascf.dataset.tasks.codec.task import CodecTask
 from sascf.dataset.tasks.conversion.task import ConversionTask, Rvc
 from sascf.errors import SascfError
 from sascf.features.catalog import AUGMENTED
+from sascf.pipeline.weights import Weights
 from sascf.settings import AnyCase, Distinct, Folder, Listed, Section
-from sascf.storage.download import Remote
 from sascf.storage.yaml_files import check_expanded_size
 from sascf.study.holding import Holding, plan_holding
 from sascf.study.settings import DetectionSettings
 from sascf.voices.registry import CONVERTERS
 
 MOST_SHARDS = 2000  # per condition and codec
-
-CodecId = Annotated[str, AfterValidator(codec_id)]
 
 
 class Config(Section):
@@ -41,8 +40,9 @@ class Config(Section):
     clips: Clips = 24
     splits: Splits = Splits()
     shard_size: int = Field(1000, ge=1)
-    codecs: Annotated[tuple[CodecId, ...], Listed, Distinct] = ("GL", "OPUS")
-    codec_options: dict[CodecId, dict[str, float]] = Field(default_factory=dict)
+    codecs: Annotated[tuple[CodecName, ...], Listed, Distinct] = ("GL", "OPUS")
+    codec_options: dict[CodecName, dict[str, float]] = Field(default_factory=dict)
+    custom_codecs: CustomCodecs = Field(default_factory=dict)
     conditions: Annotated[tuple[Annotated[str, AfterValidator(condition_name)], ...], Listed, Distinct] = Field(
         DEFAULT_CONDITIONS, min_length=1
     )
@@ -71,11 +71,12 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for codec, options in self.codec_options.items():
+        for name in (*self.codecs, *self.codec_options):
             try:
-                CODECS[codec].settings(options)
+                self.codec(name)
             except ValueError as error:
-                raise ValueError(f"codec_options.{codec}: {error}") from None
+                key = "codec_options" if name in self.codec_options else "codecs"
+                raise ValueError(f"{key}: {error}") from None
         if not self.codecs and any(CONDITIONS[name].coded for name in self.conditions):
             raise ValueError("codecs: name at least one, or set conditions to [M_rr]")
         if (most := max(self.clips, self.rvc.clips)) > MOST_SHARDS * self.shard_size:
@@ -87,7 +88,25 @@ class Config(Section):
         return self
 
     def codec(self, name: str) -> Variant:
-        return Variant(name, model=name, options=CODECS[name].settings(self.codec_options.get(name, {})))
+        """Also one that is not in `codecs`, whose old shards may still be current. Raises ValueError if none can be."""
+        if name not in self._variants:
+            self._variants[name] = choose_codec(name, self.codec_options, self.custom_codecs)
+        return self._variants[name]
+
+    @cached_property
+    def _variants(self) -> dict[str, Variant]:
+        return {}
+
+    @cached_property
+    def models(self) -> dict[str, Weights]:
+        """The files of every codec and converter, by ID. A codec's bitrates share them."""
+        codecs = [*CODECS, *self.custom_codecs, *(self.codec(name).model for name in self.codecs)]
+        models = {
+            name: Weights(self.weights / name, Variant(name, name, {}, self.custom_codecs.get(name))) for name in codecs
+        }
+        return models | {
+            spec.codec: Weights(self.weights / spec.codec, remotes=spec.files) for spec in CONVERTERS.values()
+        }
 
     @cached_property
     def codec_task(self) -> CodecTask:
@@ -143,25 +162,22 @@ class Config(Section):
 
     @property
     def input_folders(self) -> list[Path]:
+        """With the single files that a run reads, such as a custom codec's."""
         folders = [*(corpus.path for corpus in self.corpora.values()), self.rvc.voice_folder]
-        return [folder for folder in folders if folder] + [self.weights / model for model in files_of_models()]
+        folders += [weights.folder for weights in self.models.values()]
+        files = [file.path for codec in self.codec_task.codecs.values() for file in self.models[codec.model].files()]
+        return [folder for folder in folders if folder] + files
 
     def tables_of(self, features: str) -> list[str]:
         """The feature tables that models of this feature set learn from."""
         return [table for table in self.detection.feature_tables if table.removesuffix(AUGMENTED) == features]
 
 
-def files_of_models() -> dict[str, tuple[Remote, ...]]:
-    """By the name of each one's folder under `weights`."""
-    return {name: spec.files for name, spec in CODECS.items()} | {
-        spec.codec: spec.files for spec in CONVERTERS.values()
-    }
-
-
-def load_config(values: Mapping[str, Any]) -> Config:
+def load_config(values: Mapping[str, Any], files: Iterable[Path | str] = ()) -> Config:
+    """`files` are those that the user named. A custom codec's own files may lie beside them."""
     check_expanded_size(values, "The config")
     try:
-        return Config.model_validate(dict(values))
+        return Config.model_validate(dict(values), context={CONFIG_FOLDERS: [Path(file).parent for file in files]})
     except ValidationError as error:
         faults = [_describe(fault) for fault in error.errors() if fault["type"] != "too_short" or not fault["input"]]
         raise SascfError("\n".join(["The config is not valid:", *dict.fromkeys(faults)])) from None

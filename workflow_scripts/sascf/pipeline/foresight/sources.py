@@ -7,7 +7,6 @@ from functools import partial
 from sascf.corpora.listing import is_within_reach
 from sascf.corpora.registry import list_corpus
 from sascf.corpora.scan import scan
-from sascf.pipeline.config import files_of_models
 from sascf.pipeline.foresight.base import ForesightBase, OutOfReach
 from sascf.pipeline.planning.base import Documents
 from sascf.pipeline.planning.sources import scan_documents, weight_files
@@ -18,7 +17,7 @@ class SourceForesight(ForesightBase):
     def _expect_sources(self) -> None:
         for role in self._config.corpora:
             self._expect(self._wiring.scan_outputs(role), partial(self._scan, role))
-        for model in files_of_models():
+        for model in self._config.models:
             self._expect({"files": [self._layout.weights(model)]}, partial(self._weights, model))
 
     def _scan(self, role: str) -> Documents:
@@ -30,7 +29,7 @@ class SourceForesight(ForesightBase):
         return scan_documents(found, listing, folder)
 
     def _weights(self, model: str) -> Documents:
-        folder = self._config.weights / model
-        if not all((folder / remote.name).is_file() for remote in files_of_models()[model]):
+        weights = self._config.models[model]
+        if not all(file.path.is_file() for file in weights.files()):
             raise OutOfReach
-        return {"files": [document_text(weight_files(files_of_models()[model], folder, self._checksums(model)))]}
+        return {"files": [document_text(weight_files(weights, self._checksums(model)))]}

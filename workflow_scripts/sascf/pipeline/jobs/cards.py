@@ -7,7 +7,6 @@ from typing import Any
 
 import yaml
 
-from sascf.codecs.registry import CODECS
 from sascf.dataset.card import card_text, licence_text
 from sascf.dataset.conditions import REAL
 from sascf.dataset.manifest import read_manifest
@@ -31,6 +30,7 @@ def manifest(
     *,
     health_check: bool,
     max_unusable_share: float,
+    credits: dict[str, tuple[str, str]],  # each codec's full name and its licence
     results: Path,
     trace: Trace,
     shards: Inputs,
@@ -48,9 +48,9 @@ def manifest(
     codecs, options = {}, {}
     for name in dict.fromkeys(shard.codec for shard in summaries.values() if shard.codec != REAL):
         passes = [each for each in recipes_of(trace, "codec_pass") if each.subject["codec"] == name]
-        made_with = agreed({key: each.settings[key] for key in ("model", "options")} for each in passes)
+        made_with = agreed({key: each.settings.get(key) for key in ("model", "options", "custom")} for each in passes)
         own = [footer for path, footer in footers.items() if trace.inputs[path].recipe.subject["codec"] == name]
-        codecs[name] = _codec_facts(made_with["model"], own, verdicts.get(name))
+        codecs[name] = _codec_facts(*credits[name], made_with["options"], own, verdicts.get(name))
         if made_with["options"]:
             options[name] = made_with["options"]
 
@@ -83,10 +83,13 @@ def card(
     write_text(card, card_text(described))
 
 
-def _codec_facts(model: str, footers: list[Footer], health: Health | None) -> CodecFacts:
+def _codec_facts(
+    name: str, licence: str, options: dict[str, float], footers: list[Footer], health: Health | None
+) -> CodecFacts:
     return CodecFacts(
-        name=CODECS[model].name,
-        licence=CODECS[model].licence,
+        name=name,
+        licence=licence,
+        options=options,
         devices=sorted({f"{footer.device} {footer.precision}" for footer in footers}),
         weights=Origin.joining(footers).weights,
         health=health,

@@ -6,16 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
 
 from tqdm import tqdm
 
 from sascf.audio.encoding import write
 from sascf.codecs import health as measure
 from sascf.codecs.base import Codec
-from sascf.codecs.registry import CODECS, load_codec
+from sascf.codecs.registry import Variant
 from sascf.corpora.recordings import Excerpt, RecordingTable
-from sascf.dataset.rows import Origin
+from sascf.dataset.rows import Origin, WeightFile
 from sascf.dataset.settings import Mix
 from sascf.dataset.splits import draw
 from sascf.dataset.tasks.codec import passes
@@ -33,20 +32,25 @@ from sascf.storage.stores import Store, write_store
 
 
 @contextmanager
-def _loaded(model: str, options: dict[str, float], models: Place, machine: Machine) -> Iterator[Codec]:
-    with machine.claimed_device(CODECS[model].uses_engine) as device:
-        yield load_codec(model, models.folder.parent, device, **options)
+def _loaded(variant: Variant, models: Place, machine: Machine, health: Path | None = None) -> Iterator[Codec]:
+    """With the delay that its health check measured, if it is a custom codec."""
+    delay_ms = read_document(health, Health).delay_ms if health else None
+    with machine.claimed_device(variant.spec.uses_engine) as device:
+        yield variant.load(models.folder.parent, device, delay_ms)
+
+
+def _surveyed_files(variant: Variant, models: Place, survey: Path | None) -> tuple[WeightFile, ...]:
+    return models.surveyed_weights(survey, [file.path for file in variant.source.files(models.folder)])
 
 
 def health(
     *,
-    model: str,
-    options: dict[str, float],
+    variant: Variant,
     machine: Machine,
     corpus: Place,
     models: Place,
     recordings: Input,
-    weights: Input,
+    weights: OptionalInput,
     root: Supports,
     verdict: Output,
     sources: Outputs,
@@ -55,16 +59,14 @@ def health(
     """It only measures. The codec's passes enforce the verdict, so that switching the check on or off redoes none."""
     reader, speech = corpus.reader(root[0]), read_document(recordings, RecordingTable).recordings
     windows = Windows(measure.LONGEST_S, seed=0, speech_levels=reader.levels, scene_levels=reader.levels)
-    scores = []
-    with _loaded(model, options, models, machine) as codec:
-        models.surveyed_weights(weights)
-        for recording, source_file, fake_file in zip(draw(speech, seed=0), sources, fakes, strict=False):
-            source, rate = reader.read(windows.speech(recording))
-            fake = codec.resynthesize(source, rate)
-            write(source_file, [source], rate)
-            write(fake_file, [fake], rate)
-            scores.append(measure.similarity(source, fake, rate))
-    write_text(verdict, document_text(Health(score=round(fmean(scores), 3), pass_mark=measure.PASS_MARK).model_dump()))
+    with _loaded(variant, models, machine) as codec:
+        _surveyed_files(variant, models, weights)
+        found = measure.examine(codec, (reader.read(windows.speech(each)) for each in draw(speech, seed=0)))
+    for (source, fake, rate), source_file, fake_file in zip(found.heard, sources, fakes, strict=True):
+        write(source_file, [source], rate)
+        write(fake_file, [fake], rate)
+    measured = Health(score=found.score, pass_mark=measure.PASS_MARK, delay_ms=found.delay_ms)
+    write_text(verdict, document_text(measured.model_dump()))
 
 
 def codec_pass(
@@ -72,8 +74,7 @@ def codec_pass(
     codec: str,
     part: str,
     name: str,
-    model: str,
-    options: dict[str, float],
+    variant: Variant,
     mix: Mix,
     health_check: bool,
     machine: Machine,
@@ -95,11 +96,11 @@ def codec_pass(
     if health and health_check:
         read_document(health, Health).require_passed(codec, results)
     with (
-        nullcontext(loaded) if loaded else _loaded(model, options, models, machine) as loaded,
+        nullcontext(loaded) if loaded else _loaded(variant, models, machine, health) as loaded,
         Store(repeated_speech + speech) as speech_store,
         Store(repeated_scenes + scenes) as scene_store,
     ):
-        files = models.surveyed_weights(weights)
+        files = _surveyed_files(variant, models, weights)
         if corpus is None:
             clips = read_portion(MIXTURE_SLICES, planned)
             count, fakes = len(clips.labels), passes.mixture_pass(loaded, clips, speech_store, scene_store, mix)
@@ -111,14 +112,13 @@ def codec_pass(
         write_store(out, progress, lambda: stored_origin(Origin(loaded.device, loaded.precision, files), trace))
 
 
-def gpu_passes(
-    *, model: str, options: dict[str, float], machine: Machine, models: Place, results: Path, done: Marker
-) -> None:
+def gpu_passes(*, variant: Variant, machine: Machine, models: Place, results: Path, done: Marker) -> None:
     """All the passes that this run needs of one codec, on one loading of it. Each is left for `gpu_pass` to collect."""
     queued = map(Job.parse, read_document(queue_of(done), list[list[str]]))
     jobs = [replace(job, function_name="codecs.codec_pass", files=_staging(job.files)) for job in queued]
     if jobs := [job for job in jobs if not job.is_done(results)]:  # a killed run may have left some
-        with _loaded(model, options, models, machine) as codec:
+        health = next(iter(jobs[0].files["health"]), None)
+        with _loaded(variant, models, machine, health) as codec:
             for job in jobs:
                 job.run(results, loaded=codec)
     write_text(done, "")

@@ -33,10 +33,13 @@ class Place:
 
         return Reader(self.root(root_file), Checksums(self.checksums))
 
-    def surveyed_weights(self, survey: Path | None) -> tuple[WeightFile, ...]:
-        """The files that `survey` describes, once it is sure that those are still the ones in the folder."""
+    def surveyed_weights(self, survey: Path | None, paths: Sequence[Path] = ()) -> tuple[WeightFile, ...]:
+        """The files that `survey` describes, once it is sure that they are unchanged.
+
+        `paths` is for files that need not lie in the folder.
+        """
         files = read_weight_files(survey)
-        require_unchanged(files, [self.folder / file.file for file in files], Checksums(self.checksums))
+        require_unchanged(files, paths or [self.folder / file.file for file in files], Checksums(self.checksums))
         return files
 
 
@@ -47,7 +50,7 @@ def read_weight_files(survey: Path | None) -> tuple[WeightFile, ...]:
 
 def require_unchanged(files: Sequence[WeightFile], paths: Sequence[Path], checksums: Checksums) -> None:
     if [file.sha256 for file in files] != [checksums.of(path) for path in paths]:
-        raise SascfError(f"The weights in {paths[0].parent} have changed since this run began. Run it again.")
+        raise SascfError(f"The model's files in {paths[0].parent} have changed since this run began. Run it again.")
 
 
 def usable_table(table_file: Path, role: str, max_unusable_share: float) -> RecordingTable:

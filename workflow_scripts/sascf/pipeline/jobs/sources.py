@@ -9,13 +9,12 @@ from sascf.corpora.kind import Content
 from sascf.corpora.registry import CORPORA, list_corpus
 from sascf.corpora.scan import scan as scan_listing
 from sascf.corpora.settings import corpus_holding
-from sascf.pipeline.config import files_of_models
 from sascf.pipeline.job import Output, Outputs
 from sascf.pipeline.planning.base import write_documents
 from sascf.pipeline.planning.sources import scan_documents, weight_files
+from sascf.pipeline.weights import Weights
 from sascf.storage.checksums import Checksums, Memo
 from sascf.storage.documents import document_text
-from sascf.storage.download import fetch_missing
 from sascf.storage.files import write_text
 
 
@@ -51,8 +50,8 @@ def scan(
         print(f"The unusable ones are listed in {unusable[0]}.")
 
 
-def download_weights(*, model: str, folder: Path, checksums: Path, files: Output) -> None:
-    fetch_missing(files_of_models()[model], folder)
+def download_weights(*, weights: Weights, checksums: Path, files: Output) -> None:
+    weights.fetch()
     memo = Checksums(checksums)
-    write_text(files, document_text(weight_files(files_of_models()[model], folder, memo)))
+    write_text(files, document_text(weight_files(weights, memo)))
     memo.save()

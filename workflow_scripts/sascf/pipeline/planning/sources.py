@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from sascf.corpora.listing import Listing, way_to_root
 from sascf.corpora.scan import Scan
 from sascf.dataset.rows import WeightFile
 from sascf.pipeline.planning.base import Documents
+from sascf.pipeline.weights import Weights
 from sascf.storage.checksums import Checksums
 from sascf.storage.documents import document_text
-from sascf.storage.download import Remote
 from sascf.storage.tables import csv_text
 
 
@@ -23,9 +22,9 @@ def scan_documents(scan: Scan, listing: Listing, folder: Path) -> Documents:
     }
 
 
-def weight_files(remotes: Sequence[Remote], folder: Path, checksums: Checksums) -> tuple[WeightFile, ...]:
+def weight_files(weights: Weights, checksums: Checksums) -> tuple[WeightFile, ...]:
     files = []
-    for remote in remotes:
-        checksum = checksums.of(folder / remote.name)
-        files.append(WeightFile(remote.name, checksum, published=checksum == remote.digest if remote.digest else None))
+    for file in weights.files():
+        checksum = checksums.of(file.path)
+        files.append(WeightFile(file.name, checksum, published=checksum == file.digest if file.digest else None))
     return tuple(files)

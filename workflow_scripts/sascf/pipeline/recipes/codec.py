@@ -10,8 +10,10 @@ from sascf.pipeline.recipes.base import RecipeBase, Settings
 
 class CodecRecipes(RecipeBase):
     def _codec(self, name: str) -> Settings:
-        codec = self._config.codec(name)
-        return {"model": codec.model, "options": dict(codec.options), "codec_version": codec.spec.version}
+        try:
+            return self._config.codec(name).recipe
+        except ValueError:
+            raise KeyError(name) from None  # an earlier config defined it
 
     def _plan(self) -> Settings:
         task = self._config.codec_task
@@ -42,8 +44,10 @@ class CodecRecipes(RecipeBase):
         return {"mix": mix, "split": self._config.codec_task.portions[name].split}
 
     def _manifest(self) -> Settings:
+        task = self._config.codec_task
         return self._keys("health_check", "max_unusable_share") | {
-            "extent": self._extents[self._config.codec_task.name]
+            "extent": self._extents[task.name],
+            "credits": {name: [codec.spec.name, codec.spec.licence] for name, codec in task.codecs.items()},
         }
 
     def _card(self, *, tasks: str) -> Settings:

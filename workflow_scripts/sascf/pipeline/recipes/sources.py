@@ -15,4 +15,4 @@ class SourceRecipes(RecipeBase):
         return {"content": corpus.content, "corpus": corpus.model_dump(mode="json", exclude={"path"})}
 
     def _download_weights(self, model: str) -> Settings:
-        return {}
+        return self._config.models[model].recipe

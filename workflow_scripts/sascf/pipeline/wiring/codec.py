@@ -19,10 +19,10 @@ class CodecWiring(WiringBase):
 
     def weights(self, codec: str) -> list[Path]:
         variant = self._config.codec(codec)
-        return [self._layout.weights(variant.model)] if variant.spec.files else []
+        return [self._layout.weights(variant.model)] if variant.source.has_files else []
 
     def health(self, *codecs: str) -> list[Path]:
-        """A codec with no weights has nothing to prove."""
+        """A built-in codec with no weights has nothing to prove."""
         return [self._layout.health(codec) for codec in codecs if self.weights(codec)]
 
     def new_excerpts(self, part: str, name: str) -> list[Path]:

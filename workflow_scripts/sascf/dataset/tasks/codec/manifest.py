@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from pydantic import Field
+
 from sascf.dataset import markdown
 from sascf.dataset.conditions import CONDITIONS
 from sascf.dataset.rows import WeightFile
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 class Health(Stored):
     score: float
     pass_mark: float
+    delay_ms: float | None = None  # of a custom codec, as measured or stated. Its fakes are shifted back by it
 
     @property
     def passed(self) -> bool:
@@ -31,13 +34,14 @@ class Health(Stored):
             raise SascfError(
                 f"Codec {codec} failed its health check: its output resembles the input by {self.score:.2f}, and a "
                 f"working codec reaches {self.pass_mark}. Listen to the audio in {results / 'health' / codec}, and "
-                "replace the weights. For stand-in weights, set health_check: false."
+                "mend the codec or replace its weights. For stand-in weights, set health_check: false."
             )
 
 
 class CodecFacts(Stored):
     name: str
     licence: str
+    options: dict[str, float] = Field(default_factory=dict)
     devices: list[str]  # each with its precision
     weights: tuple[WeightFile, ...]
     health: Health | None
@@ -47,7 +51,13 @@ class CodecFacts(Stored):
         if self.health is None:
             return "no weights to check"
         verdict = "passed" if self.health.passed else "FAILED"
-        return f"{self.health.score:.3f}, {verdict} (pass mark {self.health.pass_mark})"
+        delay = "" if self.health.delay_ms is None else f"; delay removed: {self.health.delay_ms:.1f} ms"
+        return f"{self.health.score:.3f}, {verdict} (pass mark {self.health.pass_mark}){delay}"
+
+    @property
+    def title(self) -> str:
+        """Its name with its options, which tell its variants apart."""
+        return ", ".join([self.name, *(f"{option} {value:g}" for option, value in self.options.items())])
 
 
 class PlanCounts(Stored):
@@ -86,13 +96,14 @@ class CodecManifest(Manifest):
         if not self.codecs:
             return text
         rows = [
-            (name, codec.name, codec.licence, ", ".join(codec.devices), codec.health_text)
+            (name, codec.title, codec.licence, ", ".join(codec.devices), codec.health_text)
             for name, codec in self.codecs.items()
         ]
         text += "\n## Codecs\n\n" + markdown.table(["ID", "codec", "licence", "device and precision", "health"], rows)
         if not self.settings["health_check"]:
             text += "\n**The health check was off.** If the weights are stand-ins, the fakes are noise.\n"
-        return text + weights_table((name, file) for name, codec in self.codecs.items() for file in codec.weights)
+        files = ((name.partition("@")[0], file) for name, codec in self.codecs.items() for file in codec.weights)
+        return text + weights_table(dict.fromkeys(files))  # a codec's bitrates share their files
 
     def _plan_text(self) -> str:
         plan = self.plan
