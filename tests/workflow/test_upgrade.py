@@ -8,6 +8,7 @@ import subprocess
 import sys
 import zipfile
 
+import datasets
 import pandas as pd
 import pytest
 import soundfile
@@ -108,6 +109,15 @@ def test_its_passes_serve_new_conditions_and_follow_new_settings(values, tmp_pat
     build = run_jobs(changed)
     assert {job.split()[1] for job in build.ran(*PASSES)} == {"OPUS"}
     assert audio_of(build.dataset) == audio_of(run_jobs(changed | {"results": tmp_path / "new"}).dataset)
+
+
+def test_its_shards_verify_and_load_beside_new_ones(values, tmp_path, command):
+    build = run_jobs(values | {"codecs": [*values["codecs"], "OPUS@6"]}, "dataset")
+    assert command("verify", build.dataset)[0] == 0
+    for streaming in (False, True):
+        rows = datasets.load_dataset(str(build.dataset), "M_ff", split="all", cache_dir=tmp_path, streaming=streaming)
+        snrs = {row["codec"]: row["snr_db"] for row in rows.cast_column("audio", datasets.Audio(decode=False))}
+        assert snrs == {"OPUS": None, "F1": None, "OPUS@6": 10}
 
 
 def test_its_detectors_are_said_to_be_out_of_date(values, capsys):

@@ -144,7 +144,7 @@ class Config(Section):
         """What the task's study holds out."""
         if not isinstance(task, CodecTask):
             return Holding()
-        return plan_holding(self.detection.hold_out, list(task.codecs), task.conditions)
+        return plan_holding(self.detection.hold_out, list(task.codecs), task.conditions, self.detection.augment)
 
     def task_of(self, condition: str) -> Task:
         return self.codec_task if condition in CONDITIONS else self.conversion_task
