@@ -48,7 +48,7 @@ def test_tau_with_any_table_or_none(tmp_path, meta):
     if meta:
         (tmp_path / "TAU/meta.csv").write_text(meta)
     listing = listed(Scenes, "tau", tmp_path)
-    assert [entry[1:] for entry in listing.entries] == [("metro", "lyon-7"), ("metro_station", "lyon-1")]
+    assert [entry[1:3] for entry in listing.entries] == [("metro", "lyon-7"), ("metro_station", "lyon-1")]
     assert listing.skipped == {"not one of the ten scenes": 1}
 
 

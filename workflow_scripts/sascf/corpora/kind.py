@@ -24,4 +24,5 @@ class CorpusKind:
     licence: str = "not stated: ask them"
     fetch: Callable[[Path], None] | None = None  # fills a folder with the corpus, if the config gives no path
     download_gb: float = 0  # the most space that fetching takes at once
+    takes_file: bool = False  # its path may be a file
     is_demo: bool = False  # it takes no path, and what is trained on it is not for real use

@@ -1,7 +1,8 @@
-"""What a corpus holds, judged by names alone."""
+"""What a corpus holds, judged by names and tables alone."""
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,18 +18,27 @@ class Entry(NamedTuple):
     file: str  # relative to the root
     group: str  # the speaker or the scene
     location: str = ""
+    split: str = ""  # the official one
+    start_s: float = 0.0
+    end_s: float = math.inf
+    extras_json: str = ""
+
+    @property
+    def is_segment(self) -> bool:
+        return self.start_s > 0 or self.end_s < math.inf
 
 
 @dataclass
 class Listing:
     root: Path
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)  # those of one file stand together
     skipped: Counter[str] = field(default_factory=Counter)  # by reason
+    is_explicit: bool = False  # the user listed each file, so none is there by chance
 
     def without(self, results: Path) -> Listing:
         """A results folder inside a corpus is no part of it."""
         inner, outer = results.resolve(), self.root.resolve()
-        if inner == outer or not inner.is_relative_to(outer):
+        if self.is_explicit or inner == outer or not inner.is_relative_to(outer):
             return self
         prefix = f"{inner.relative_to(outer).as_posix()}/"
         return replace(self, entries=[entry for entry in self.entries if not entry.file.startswith(prefix)])
@@ -41,15 +51,16 @@ def is_within_reach(path: Path) -> bool:
 
 def way_to_root(path: Path, root: Path) -> str:
     """From a corpus's configured path to the folder that its recordings are named from. `root_of` follows it."""
-    folder = _folder_of(path)
+    folder = folder_of(path)
     return str(root.relative_to(folder) if root.is_relative_to(folder) else root.absolute())
 
 
 def root_of(path: Path, way: str) -> Path:
-    return _folder_of(path) / way
+    return folder_of(path) / way
 
 
-def _folder_of(path: Path) -> Path:
+def folder_of(path: Path) -> Path:
+    """A table's folder, or the folder itself."""
     return path.parent if path.is_file() else path
 
 

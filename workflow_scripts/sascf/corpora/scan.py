@@ -5,29 +5,24 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from tqdm import tqdm
 
-from sascf.audio.signal import UnusableAudio, amplitude
-from sascf.concurrency import thread_count
+from sascf.concurrency import map_in_threads
 from sascf.corpora.duplicates import without_copies
-from sascf.corpora.listing import Listing
-from sascf.corpora.recordings import SILENCE_DBFS, Recording, RecordingTable, Unusable
+from sascf.corpora.findings import Finding, Span, examine, remembered, samples_at
+from sascf.corpora.listing import Entry, Listing
+from sascf.corpora.official import require_disjoint
+from sascf.corpora.recordings import Recording, RecordingTable, Unusable
 from sascf.storage.checksums import Checksums, Memo
 from sascf.storage.listing import NOT_AUDIO, describe_left_out
 
-LONGEST_S = 4 * 3600
+_OVERSHOOT_S = 0.5  # a segment may end this far past its file, as in Kaldi
 _UNPRINTABLE = re.compile("[\\x00-\\x1f\\ud800-\\udfff]")
 _NAMES_SHOWN = 4
-
-
-class _Finding(NamedTuple):
-    frames: int = 0
-    rate: int = 0
-    problem: str = ""
 
 
 class Scan(NamedTuple):
@@ -43,7 +38,16 @@ class Scan(NamedTuple):
         else:
             found = _counted(speakers_or_scenes, "speakers")
         skipped = describe_left_out(self.skipped)
-        return f"{len(recordings)} usable recordings of {found}, {len(self.table.unusable)} unusable.{skipped}"
+        counts = f"{len(recordings)} usable recordings of {found}, {len(self.table.unusable)} unusable."
+        return counts + skipped + self._what_tables_add()
+
+    def _what_tables_add(self) -> str:
+        recordings, text = self.table.recordings, ""
+        if sizes := Counter(recording.split for recording in recordings if recording.split):
+            text += f" Official splits: {', '.join(f'{split} {size}' for split, size in sorted(sizes.items()))}."
+        if recordings and (columns := recordings[0].extras):
+            text += f" Extra columns: {', '.join(columns)}."
+        return text
 
 
 def _counted(names: set[str], noun: str) -> str:
@@ -53,75 +57,85 @@ def _counted(names: set[str], noun: str) -> str:
 
 def scan(listing: Listing, checksums: Checksums, findings: Memo) -> Scan:
     """Only content that `findings` does not know yet is decoded."""
-    paths = [listing.root / entry.file for entry in listing.entries]
-    outcomes = {path: _remembered(path, checksums, findings) for path in paths}
-    unknown = [path for path, outcome in outcomes.items() if outcome is None]
-    with ThreadPoolExecutor(thread_count()) as pool:
-        examined = pool.map(lambda path: _examine(path, checksums, findings), unknown)
-        outcomes.update(zip(unknown, tqdm(examined, "Reading", len(unknown), delay=10, mininterval=10), strict=True))
+    outcomes = {
+        file: remembered(listing.root / file, _spans(own), checksums, findings) for file, own in _files(listing)
+    }
+    unknown = [file for file, outcome in outcomes.items() if outcome is None]
+    work = ((listing.root / file, _spans(own)) for file, own in _files(listing) if outcomes[file] is None)
+    examined = map_in_threads(lambda job: examine(*job, checksums, findings), work)
+    outcomes.update(zip(unknown, tqdm(examined, "Reading", len(unknown), delay=10, mininterval=10), strict=True))
 
     recordings, unusable, skipped = [], [], listing.skipped.copy()
-    for entry, path in zip(listing.entries, paths, strict=True):
-        checksum, finding = outcomes[path] or ("", _Finding())
-        if finding.problem == NOT_AUDIO:
+    for file, entries in _files(listing):
+        checksum, finding = outcomes.pop(file) or ("", Finding())
+        if finding.problem == NOT_AUDIO and not listing.is_explicit:
             skipped[NOT_AUDIO] += 1
-        elif _UNPRINTABLE.search(entry.file):
-            name = _UNPRINTABLE.sub("?", entry.file)
-            unusable.append(Unusable(name, "named with control characters, or not in UTF-8"))
-        elif finding.problem:
-            unusable.append(Unusable(entry.file, finding.problem))
-        else:
-            recordings.append(Recording(*entry, finding.frames, finding.rate, checksum))
+            continue
+        for judged in _judged(entries, checksum, finding):
+            if isinstance(judged, Unusable):
+                unusable.append(judged)
+            else:
+                recordings.append(judged)
 
     distinct = without_copies(recordings)
     if copies := len(recordings) - len(distinct):
         skipped["an identical copy of another recording"] = copies
-    checksums.keep_only(paths)
+        require_disjoint(distinct, f"{listing.root}, where names that have the same recordings count as one")
+    checksums.keep_only(listing.root / file for file, _ in _files(listing))
     return Scan(RecordingTable(distinct, unusable), skipped)
 
 
-def _key(checksum: str, path: Path) -> str:
-    """The extension decides whether an unknown format counts as damaged audio."""
-    return checksum + path.suffix.lower()
+def _files(listing: Listing) -> Iterator[tuple[str, list[Entry]]]:
+    return ((file, list(entries)) for file, entries in groupby(listing.entries, key=lambda entry: entry.file))
 
 
-def _remembered(path: Path, checksums: Checksums, findings: Memo) -> tuple[str, _Finding] | None:
-    try:
-        checksum = checksums.known(path)
-    except OSError:
-        return None
-    if checksum and (finding := findings.get(_key(checksum, path))):
-        return checksum, _Finding(*finding)
-    return None
+def _spans(entries: Sequence[Entry]) -> list[Span]:
+    """Of one file's entries. Files without segments need none."""
+    has_segments = any(entry.is_segment for entry in entries)
+    return [(entry.start_s, entry.end_s) for entry in entries] if has_segments else []
 
 
-def _examine(path: Path, checksums: Checksums, findings: Memo) -> tuple[str, _Finding]:
-    try:
-        checksum = checksums.of(path)
-    except FileNotFoundError:  # a broken link
-        return "", _Finding(problem="missing")
-    except OSError as error:
-        return "", _Finding(problem=f"unreadable ({error.strerror})")
-    if not findings.get(key := _key(checksum, path)):
-        findings.put(key, _decode(path))
-    return checksum, _Finding(*findings.get(key))
+def _judged(entries: Sequence[Entry], checksum: str, finding: Finding) -> Iterator[Recording | Unusable]:
+    """Each of one file's entries. A segment that takes the whole file is that file."""
+    silent = set(finding.silent_spans)
+    numbers: dict[tuple[str, float, float], int] = {}  # so that a repeated row moves no other
+    counts: Counter[str] = Counter()
+    for index, entry in enumerate(entries):
+        if (bounds := (entry.group, entry.start_s, entry.end_s)) not in numbers:
+            numbers[bounds] = counts[entry.group]
+            counts[entry.group] += 1
+        if problem := _problem(entry, finding) or ("silent" if index in silent else ""):
+            yield Unusable(_title(entry), problem)
+            continue
+        start = samples_at(entry.start_s, finding.rate)
+        frames = min(samples_at(entry.end_s, finding.rate), finding.frames) - start
+        yield Recording(
+            entry.file,
+            entry.group,
+            entry.location,
+            frames,
+            finding.rate,
+            checksum,
+            split=entry.split,
+            offset=start if frames < finding.frames else None,
+            number=numbers[bounds],
+            extras_json=entry.extras_json,
+        )
 
 
-def _decode(path: Path) -> _Finding:
-    from sascf.audio.decoding import open_audio  # a run over an unchanged corpus needs no decoder
+def _problem(entry: Entry, finding: Finding) -> str:
+    if _UNPRINTABLE.search(entry.file):
+        return "named with control characters, or not in UTF-8"
+    if finding.problem:
+        return finding.problem
+    file_s = finding.frames / finding.rate
+    if entry.start_s >= file_s or file_s + _OVERSHOOT_S < entry.end_s < math.inf:
+        return f"past the end of its file, at {file_s:.2f} s"
+    return ""
 
-    frames, energy = 0, 0.0
-    try:
-        with open_audio(path) as file:
-            for chunk in file.chunks():
-                frames += len(chunk)
-                energy += float(chunk.var()) * len(chunk)  # an offset is no sound
-                if frames > LONGEST_S * file.rate:
-                    return _Finding(problem=f"longer than the limit of {LONGEST_S // 3600} hours")
-    except UnusableAudio as error:
-        return _Finding(problem=error.reason)
-    if not math.isfinite(energy):
-        return _Finding(problem="not finite")
-    if energy / frames < amplitude(SILENCE_DBFS) ** 2:
-        return _Finding(problem="silent")
-    return _Finding(frames, file.rate)
+
+def _title(entry: Entry) -> str:
+    name = _UNPRINTABLE.sub("?", entry.file)
+    if not entry.is_segment:
+        return name
+    return f"{name} from {entry.start_s:.9g} s" + (f" to {entry.end_s:.9g} s" if entry.end_s < math.inf else "")

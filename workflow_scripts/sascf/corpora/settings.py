@@ -16,6 +16,7 @@ class Corpus(Section):
     content: ClassVar[Content]
     corpus: Annotated[str, AnyCase] = "sample"
     path: Folder | None = None
+    official_splits: bool = True
 
     @property
     def kind(self) -> CorpusKind:
