@@ -17,6 +17,7 @@ from sascf.corpora.findings import Finding, Span, examine, remembered, samples_a
 from sascf.corpora.listing import Entry, Listing
 from sascf.corpora.official import require_disjoint
 from sascf.corpora.recordings import Recording, RecordingTable, Unusable
+from sascf.errors import SascfError
 from sascf.storage.checksums import Checksums, Memo
 from sascf.storage.listing import NOT_AUDIO, describe_left_out
 
@@ -57,11 +58,10 @@ def _counted(names: set[str], noun: str) -> str:
 
 def scan(listing: Listing, checksums: Checksums, findings: Memo) -> Scan:
     """Only content that `findings` does not know yet is decoded."""
-    outcomes = {
-        file: remembered(listing.root / file, _spans(own), checksums, findings) for file, own in _files(listing)
-    }
+    root = listing.root
+    outcomes = {file: remembered(root / file, _spans(own), checksums, findings) for file, own in _files(listing)}
     unknown = [file for file, outcome in outcomes.items() if outcome is None]
-    work = ((listing.root / file, _spans(own)) for file, own in _files(listing) if outcomes[file] is None)
+    work = ((root / file, _spans(own)) for file, own in _files(listing) if outcomes[file] is None)
     examined = map_in_threads(lambda job: examine(*job, checksums, findings), work)
     outcomes.update(zip(unknown, tqdm(examined, "Reading", len(unknown), delay=10, mininterval=10), strict=True))
 
@@ -80,9 +80,21 @@ def scan(listing: Listing, checksums: Checksums, findings: Memo) -> Scan:
     distinct = without_copies(recordings)
     if copies := len(recordings) - len(distinct):
         skipped["an identical copy of another recording"] = copies
-        require_disjoint(distinct, f"{listing.root}, where names that have the same recordings count as one")
-    checksums.keep_only(listing.root / file for file, _ in _files(listing))
+        require_disjoint(distinct, f"{root}, where names that have the same recordings count as one")
+    _require_every_split(listing, distinct, unusable)
+    checksums.keep_only(root / file for file, _ in _files(listing))
     return Scan(RecordingTable(distinct, unusable), skipped)
+
+
+def _require_every_split(listing: Listing, usable: Sequence[Recording], unusable: Sequence[Unusable]) -> None:
+    """The plan would take an emptied split for one that the corpus lacks, and fill it from train."""
+    if emptied := {entry.split for entry in listing.entries if entry.split} - {each.split for each in usable}:
+        entry = next(entry for entry in listing.entries if entry.split in emptied)
+        reason = dict(unusable).get(_title(entry), "a copy of another recording")
+        raise SascfError(
+            f"No recording of the official {entry.split} split is usable. The first, {listing.root / _title(entry)}, "
+            f"is {reason}. Correct them, or remove their rows."
+        )
 
 
 def _files(listing: Listing) -> Iterator[tuple[str, list[Entry]]]:

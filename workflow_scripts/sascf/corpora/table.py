@@ -41,8 +41,9 @@ class _Table:
         for line, cells in text_rows(self._path, self._required):
             _require_known_bounds(cells, line)
             start_s, end_s = self._seconds(cells, "start", line), self._seconds(cells, "end", line)
-            if start_s is not None and end_s is None and (duration_s := self._seconds(cells, "duration", line)):
-                end_s = start_s + duration_s
+            if start_s is not None and end_s is None:
+                duration_s = self._seconds(cells, "duration", line)
+                end_s = None if duration_s is None else start_s + duration_s
             others = {name: cell for name, cell in cells.items() if name not in ("path", "start", "end")}
             yield Row(line, cells["path"], others, start_s or 0.0, math.inf if end_s is None else end_s)
 
