@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Question = Literal["codec", "part"]
 
 _PARTS = {(): "neither", (SPEECH,): "speech", (SCENES,): "scene", (SPEECH, SCENES): "both", (MIXTURE,): "mixture"}
-_INVERSE_PENALTIES = (0.01, 0.1, 1)  # scikit-learn's C. Of equally good ones, the first is taken
+_INVERSE_PENALTIES = (0.01, 0.1, 1)  # scikit-learn's C. Without validation clips, the first is taken
 _MOST_ITERATIONS = 300
 
 
@@ -107,10 +107,13 @@ def _clip_vectors(sample: Sample) -> Values:
 def _fit(vectors: Values, kinds: pd.Series, is_train: Flags) -> Pipeline | None:
     """A multinomial logistic regression on the training split, with the penalty that the other clips prefer."""
     from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import log_loss
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import StandardScaler
+    from sklearn.utils.class_weight import compute_sample_weight
 
-    train, validation = (kinds.notna().to_numpy() & side for side in (is_train, ~is_train))
+    train = kinds.notna().to_numpy() & is_train
+    validation = kinds.isin(set(kinds[train])).to_numpy() & ~is_train
     if kinds[train].nunique() < 2:
         return None
     models = []
@@ -119,7 +122,13 @@ def _fit(vectors: Values, kinds: pd.Series, is_train: Flags) -> Pipeline | None:
         models.append(make_pipeline(StandardScaler(), regression).fit(vectors[train], kinds[train].to_numpy(str)))
     if not validation.any():
         return models[0]
-    return max(models, key=lambda model: _balanced_accuracy(kinds[validation], model.predict(vectors[validation])))
+    actual = kinds[validation].to_numpy(str)
+    weights = compute_sample_weight("balanced", actual)
+
+    def loss(model: Pipeline) -> float:  # on few clips, accuracy would often tie
+        return log_loss(actual, model.predict_proba(vectors[validation]), sample_weight=weights, labels=model.classes_)
+
+    return min(models, key=loss)
 
 
 def _balanced_accuracy(actual: pd.Series, named: Iterable[str]) -> float:
