@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 import soundfile
 
-from sascf.dataset.conditions import CONDITIONS
+from sascf.dataset.conditions import DEFAULT_CONDITIONS
 from tests.builds import rows_of, run_jobs, small_config
 
 SHARD = "M_ff/GL/train-00000.parquet"
@@ -24,7 +24,7 @@ def undecoded(rows):
     return list(rows.cast_column("audio", datasets.Audio(decode=False)))
 
 
-@pytest.mark.parametrize("name", [*CONDITIONS, "rvc"])
+@pytest.mark.parametrize("name", [*DEFAULT_CONDITIONS, "rvc"])
 def test_every_config_loads_and_streams(built, tmp_path, name):
     loaded = load(built.dataset, name, tmp_path, split={"all": "all"})["all"]
     streamed = load(built.dataset, name, tmp_path, split="all", streaming=True)
@@ -108,6 +108,21 @@ def test_export_and_score(built, tmp_path, command):
     assert "missing" in score(perfect[1:])[1] and "second score" in score(perfect * 2)[1]
     assert "no key nobody" in score([*perfect, "nobody 1"])[1]
     assert command("export", built.dataset, "--out", tmp_path, "--conditions", "rvc")[0] == 1
+
+
+def test_an_export_of_some_codecs_says_what_each_key_is(built, tmp_path, command):
+    assert command("export", built.dataset, "--out", tmp_path, "--codecs", "gl")[0] == 0
+    table = pd.read_csv(tmp_path / "metadata.csv", index_col="key")
+    assert set(table["codec"]) == {"real", "GL"} and table.index.is_monotonic_increasing
+    assert sorted(table["path"]) == sorted(str(path.relative_to(tmp_path)) for path in tmp_path.glob("*/flac/*"))
+    for row in rows_of(built.dataset, "M_rf", "GL"):
+        listed = table.loc[row["key"]]
+        assert list(listed[["label", "condition", "codec", "split"]]) == [1, "M_rf", "GL", row["split"]]
+        assert listed["speech_end"] == pytest.approx(row["speech_end"])
+        assert (tmp_path / listed["path"]).read_bytes() == row["audio"]
+    assert command("export", built.dataset, "--out", tmp_path, "--codecs", "GL")[0] == 0
+    assert "holds other files" in command("export", built.dataset, "--out", tmp_path)[1]
+    assert "no codec E. Choose from" in command("export", built.dataset, "--out", tmp_path, "--codecs", "E")[1]
 
 
 def test_score_gives_the_workflows_own_tables(built, tmp_path, command):

@@ -7,13 +7,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from sascf.dataset.labelled import LabelledAudio, open_labelled
+from sascf.dataset.labelled import KINDS, LabelledAudio, open_labelled
 from sascf.settings import split_names
 
-DATA_HELP = (
-    "a sascf dataset or its export, Parquet files with audio and label, a table with path and label, an ASVspoof "
-    "protocol, In-the-Wild's meta.csv, or a folder with real/ and fake/"
-)
+DATA_HELP = KINDS
 
 
 def add_data_options(parser: argparse.ArgumentParser, *, with_audio: bool = True) -> None:

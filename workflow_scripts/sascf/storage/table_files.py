@@ -63,7 +63,7 @@ def json_objects(path: Path) -> Iterator[tuple[Line, dict[str, Any]]]:
 
 def text_cells(values: Mapping[str, object], line: Line) -> dict[str, str]:
     """A JSON object as a row of `text_rows`."""
-    names = _plain_names(tuple(values), line.file)
+    names = plain_names(tuple(values), line.file)
     return {name: _as_text(value) for name, value in zip(names, values.values(), strict=True) if name}
 
 
@@ -90,7 +90,7 @@ def _delimited_rows(path: Path, required: Sequence[str]) -> Iterator[tuple[Line,
         raise SascfError(
             f"{path} has no header with the columns {', '.join(required)}. Name them in a line above the rows."
         )
-    names = _plain_names(tuple(header.names), path)
+    names = plain_names(tuple(header.names), path)
     for number, cells in rows_under(path, header):
         if cells != header.names:  # tables that were joined repeat the header
             yield Line(path, number), {name: cell for name, cell in zip(names, cells, strict=True) if name}
@@ -103,7 +103,7 @@ def _parquet_rows(path: Path, required: Sequence[str]) -> Iterator[tuple[Line, d
     try:
         with pq.ParquetFile(path) as file:
             columns = [field.name for field in file.schema_arrow if "binary" not in str(field.type)]
-            _require(required, _plain_names(tuple(columns), path), path)
+            _require(required, plain_names(tuple(columns), path), path)
             batches = file.iter_batches(_BATCH_ROWS, columns=columns)
             for number, values in enumerate(chain.from_iterable(batch.to_pylist() for batch in batches), 1):
                 line = Line(path, number, "row")
@@ -114,12 +114,12 @@ def _parquet_rows(path: Path, required: Sequence[str]) -> Iterator[tuple[Line, d
 
 
 @lru_cache
-def _plain_names(names: tuple[str, ...], path: Path) -> list[str]:
+def plain_names(names: tuple[str, ...], path: Path) -> list[str]:
     """An empty name stands for a column to leave out."""
-    plain_names = ["" if name.startswith(_NAMELESS) else name for name in map(plain, names)]
-    if repeated := [name for name, count in Counter(plain_names).items() if name and count > 1]:
+    tidied = ["" if name.startswith(_NAMELESS) else name for name in map(plain, names)]
+    if repeated := [name for name, count in Counter(tidied).items() if name and count > 1]:
         raise SascfError(f"{path} has two columns named '{repeated[0]}'. Rename or remove one.")
-    return plain_names
+    return tidied
 
 
 def _require(required: Sequence[str], present: Collection[str], place: Path | Line) -> None:

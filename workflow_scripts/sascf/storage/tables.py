@@ -35,22 +35,22 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     quoting_writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL)
     for row in chain([header], rows):
         has_return = any(isinstance(cell, str) and "\r" in cell for cell in row)
-        (quoting_writer if has_return else writer).writerow(map(_marked_as_text, row))
+        (quoting_writer if has_return else writer).writerow(map(marked_as_text, row))
     return text.getvalue()
 
 
 def read_csv(path: Path) -> list[list[str]]:
     """The rows of a table that `write_csv` wrote, without its header."""
     with path.open(encoding="utf-8", newline="") as file:
-        return [[_unmarked(cell) for cell in row] for row in islice(csv.reader(file), 1, None)]
+        return [[unmarked(cell) for cell in row] for row in islice(csv.reader(file), 1, None)]
 
 
-def _marked_as_text(cell: object) -> object:
+def marked_as_text(cell: object) -> object:
     is_formula = isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell)
     return f"'{cell}" if is_formula else cell
 
 
-def _unmarked(cell: str) -> str:
+def unmarked(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from sascf.audio.decoding import AudioFile
@@ -34,37 +33,63 @@ class LabelledAudio:
     rows: pd.DataFrame
     stores: tuple[Store, ...]
     places: NDArray[np.int64]  # [clips, 2]: which store, and the clip's number in it
-    notes: tuple[str, ...] = ()
+    sources: tuple[Path, ...]  # the files that the labels came from
+    notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, name: object, rows: pd.DataFrame, stores: Sequence[tuple[Store, int]]) -> LabelledAudio:
+    def of(
+        cls,
+        name: object,
+        rows: pd.DataFrame,
+        stores: Sequence[tuple[Store, int]],
+        sources: Sequence[Path] = (),
+        notes: Sequence[str] = (),
+    ) -> LabelledAudio:
         """`rows` describes all the clips of each store in turn. A store comes with its count of clips."""
         counts = np.array([count for _, count in stores], np.int64)
         store_numbers = np.repeat(np.arange(len(stores)), counts)
         first_positions = np.cumsum(counts) - counts
-        places = np.column_stack([store_numbers, np.arange(len(rows)) - first_positions[store_numbers]])
-        columns = ["key", "label", *rows.columns.drop(["key", "label"])]
-        return cls(str(name), rows[columns], tuple(store for store, _ in stores), places)
+        return cls(
+            name=str(name),
+            rows=rows[["key", "label", *rows.columns.drop(["key", "label"])]],
+            stores=tuple(store for store, _ in stores),
+            places=np.column_stack([store_numbers, np.arange(len(rows)) - first_positions[store_numbers]]),
+            sources=tuple(sources),
+            notes=tuple(notes),
+        )
 
     @classmethod
     def join(cls, parts: Sequence[LabelledAudio]) -> LabelledAudio:
         """Several DATA as one. The column `data` names each row's, and a key that two share becomes `DATA:key`."""
         if len(parts) == 1:
             return parts[0]
+        stores: list[Store] = []
+        places = []
+        for part in parts:
+            places.append(part.places + np.array([len(stores), 0]))
+            stores += part.stores
         rows = pd.concat([part.rows.assign(data=part.name) for part in parts], ignore_index=True)
-        first_stores = np.cumsum([0] + [len(part.stores) for part in parts[:-1]])
+        mixed = [name for name in rows if pd.api.types.is_object_dtype(rows[name])]  # numbers here, text there
         joined = cls(
             name=", ".join(part.name for part in parts),
-            rows=rows,
-            stores=tuple(store for part in parts for store in part.stores),
-            places=np.concatenate(
-                [part.places + np.array([first, 0]) for part, first in zip(parts, first_stores, strict=True)]
-            ),
+            rows=rows.astype(dict.fromkeys(mixed, "string")),
+            stores=tuple(stores),
+            places=np.concatenate(places),
+            sources=tuple(source for part in parts for source in part.sources),
             notes=tuple(note for part in parts for note in part.notes),
         )
-        shared = rows["key"].duplicated(keep=False)
-        rows.loc[shared, "key"] = rows["data"][shared] + ":" + rows["key"][shared]
-        return joined
+        return joined._with_unique_keys()
+
+    def _with_unique_keys(self) -> LabelledAudio:
+        """Two folders may each have a real/1.wav. But one clip that comes twice could be both learnt and tested."""
+        keys, names = self.rows["key"], self.rows["data"]
+        is_shared = keys.duplicated(keep=False)
+        seen: dict[object, int] = {}
+        for position, key in keys[is_shared].items():
+            sound = key if key.startswith("SAS_") else (key, self.file(position).resolve())
+            if seen.setdefault(sound, position) != position:
+                raise SascfError(f"{names[seen[sound]]} and {names[position]} both hold the clip {key}. Name one.")
+        return replace(self, rows=self.rows.assign(key=keys.mask(is_shared, names + ":" + keys)))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -72,14 +97,21 @@ class LabelledAudio:
     def __iter__(self) -> Iterator[tuple[Audio, int]]:
         return map(self.read, range(len(self)))
 
+    def positions(self, chosen: ArrayLike) -> NDArray[np.int64]:
+        """Those that a mask marks, or that a list names. Where a comparison met a missing cell, its mask says no."""
+        if isinstance(chosen, pd.Series) and pd.api.types.is_bool_dtype(chosen):
+            chosen = chosen.to_numpy(bool, na_value=False)
+        chosen = np.asarray(chosen)
+        return np.arange(len(self))[chosen] if chosen.size else np.zeros(0, np.int64)
+
     def only(self, chosen: ArrayLike) -> LabelledAudio:
         """The clips that a mask marks, or those at some positions, in that order."""
-        chosen = np.asarray(chosen)
-        positions = np.arange(len(self))[chosen] if chosen.size else np.zeros(0, np.int64)
-        places, stores = self.places[positions], []
+        positions = self.positions(chosen)
+        places = self.places[positions]
+        stores: list[Store] = []
         for number, own in pd.Series(places[:, 0]).groupby(places[:, 0]).indices.items():
-            store, indices = self.stores[number].only(pa.array(places[own, 1]))
-            places[own, 0], places[own, 1] = len(stores), indices.to_numpy()
+            store, indices = self.stores[number].only(places[own, 1])
+            places[own, 0], places[own, 1] = len(stores), indices
             stores.append(store)
         rows = self.rows.iloc[positions].reset_index(drop=True)
         return replace(self, rows=rows, stores=tuple(stores), places=places)
@@ -87,9 +119,6 @@ class LabelledAudio:
     def trainable(self) -> LabelledAudio:
         """Without the conditions that must inform no training."""
         return self.only(~self.rows["condition"].isin(NEVER_TRAINED)) if "condition" in self.rows else self
-
-    def with_note(self, note: str) -> LabelledAudio:
-        return replace(self, notes=(*self.notes, note))
 
     def column(self, name: str) -> pd.Series:
         """A column that the user named, in any letter case."""
@@ -115,6 +144,11 @@ class LabelledAudio:
                 if samples > LONGEST_S * recording.rate:
                     raise UnusableAudio(self.where(position), f"longer than the limit of {LONGEST_S} s", "Cut it.")
             return np.concatenate(chunks), recording.rate
+
+    def window(self, position: int, start_s: float, seconds: float) -> tuple[Audio, int]:
+        """As `read`, but it decodes only this part where the format allows. It is shorter if the clip ends first."""
+        store, index = self._place(position)
+        return store.window(index, start_s, seconds)
 
     def where(self, position: int) -> str:
         """The clip's file, and its row if it shares that file."""

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import io
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
-from sascf.audio.decoding import AudioFile, open_audio, open_stream
+from sascf.audio.decoding import AudioFile, open_audio
+from sascf.audio.signal import Audio
 from sascf.storage.digests import digest_of
+
+Indices = NDArray[np.int64]
 
 
 class Store(ABC):
@@ -26,21 +28,19 @@ class Store(ABC):
         """The clip, for messages."""
 
     @abstractmethod
-    def open(self, index: int) -> AbstractContextManager[AudioFile]: ...
+    def fingerprint(self, index: int) -> str: ...
 
     @abstractmethod
-    def only(self, indices: pa.Array) -> tuple[Store, pa.Array]:
-        """A store for just these clips, and their numbers in it."""
+    def open(self, index: int) -> AbstractContextManager[AudioFile]: ...
 
-    def fingerprint(self, index: int) -> str:
-        file = self.file(index)
-        try:
-            status = file.stat()
-        except OSError:
-            return digest_of(self.name(index))
-        return digest_of(
-            str(file.resolve()), self.name(index).removeprefix(str(file)), status.st_size, status.st_mtime_ns
-        )
+    def window(self, index: int, start_s: float, seconds: float) -> tuple[Audio, int]:
+        with self.open(index) as recording:
+            start = round(start_s * recording.rate)
+            return recording.read(start, start + round(seconds * recording.rate)), recording.rate
+
+    def only(self, indices: Indices) -> tuple[Store, Indices]:
+        """A store that is enough for these clips, and their numbers in it."""
+        return self, indices
 
 
 @dataclass(frozen=True)
@@ -56,32 +56,16 @@ class Files(Store):
     def name(self, index: int) -> str:
         return str(self.file(index))
 
+    def fingerprint(self, index: int) -> str:
+        file = self.file(index).absolute()
+        try:
+            status = file.stat()
+        except OSError:  # reading it says why
+            return digest_of(str(file))
+        return digest_of(str(file), status.st_size, status.st_mtime_ns)
+
     def open(self, index: int) -> AbstractContextManager[AudioFile]:
         return open_audio(self.file(index))
 
-    def only(self, indices: pa.Array) -> tuple[Store, pa.Array]:
-        return Files(self.root, self.paths.take(indices)), pa.array(range(len(indices)), pa.int64())
-
-
-@dataclass(frozen=True)
-class ParquetRows(Store):
-    """A Parquet file with a clip in each row."""
-
-    path: Path
-
-    def file(self, index: int) -> Path:
-        return self.path
-
-    def name(self, index: int) -> str:
-        return f"{self.path}, row {index}"
-
-    def open(self, index: int) -> AbstractContextManager[AudioFile]:
-        return open_stream(io.BytesIO(_column(self.path)[index]["bytes"].as_py()))
-
-    def only(self, indices: pa.Array) -> tuple[Store, pa.Array]:
-        return self, indices
-
-
-@lru_cache(1)
-def _column(path: Path) -> pa.ChunkedArray:
-    return pq.read_table(path, columns=["audio"], partitioning=None)["audio"]
+    def only(self, indices: Indices) -> tuple[Store, Indices]:
+        return Files(self.root, self.paths.take(indices)), np.arange(len(indices))
