@@ -3,12 +3,18 @@ results: results            # every output goes under this folder
 seed: 0
 
 speech:
-  corpus: sample            # sample | vctk | folder (one subfolder per speaker)
-  path: null                # the corpus, or the folder it was unpacked into; without it vctk is downloaded
+  corpus: sample            # sample | vctk | folder (one subfolder per speaker) | table | kaldi | lhotse; see docs/corpora.md
+  path: null                # the folder, table or manifest; without it vctk is downloaded
   microphone: mic1          # VCTK 0.92: mic1 | mic2
-scenes:
-  corpus: sample            # sample | tau | folder (one subfolder per scene, and in it one per location)
+  official_splits: true     # keep the splits that a table, Kaldi or lhotse corpus names; false draws new ones
+  credit: null              # for the card: whose recordings these are, and
+  licence: null             # their terms. sample, vctk and tau state their own
+scenes:                     # unused if no condition has a scene
+  corpus: sample            # sample | tau | folder (one subfolder per scene, and in it one per location) | table | kaldi | lhotse
   path: null                # without it tau is downloaded
+  official_splits: true
+  credit: null
+  licence: null
 max_unusable_share: 0.01    # stop if more of a corpus is unreadable, empty, silent or not finite
 
 clips: 24                   # per condition and codec

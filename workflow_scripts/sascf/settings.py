@@ -35,7 +35,7 @@ def lower_case(value: Any) -> Any:
 
 def _folder(value: Any) -> Path:
     if not isinstance(value, str | int | Path) or not str(value).strip():
-        raise ValueError("must be the path of a folder")
+        raise ValueError("must be a path")
     return Path(str(value)).expanduser()
 
 

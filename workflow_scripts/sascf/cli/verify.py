@@ -15,6 +15,8 @@ from sascf.pipeline.config import load_config
 from sascf.pipeline.layout import Layout
 from sascf.storage.yaml_files import read_yaml
 
+_RUNS_CODE = f"A repair runs the custom_codecs of {SETTINGS_FILE}. If the build is not yours, read them first.\n"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -43,7 +45,8 @@ def _repair(dataset: Path, faults: Sequence[Fault]) -> str:
             "or verify the dataset in the results folder that it came from."
         )
     options = ["--cores", "all", "--configfile", str(results / SETTINGS_FILE)]
-    built_at = load_config({"results": read_yaml(results / SETTINGS_FILE).get("results", results)}).results
+    settings = read_yaml(results / SETTINGS_FILE)
+    built_at = load_config({"results": settings.get("results", results)}).results
     if built_at.resolve() != results.resolve():  # it was moved, or built from another folder
         options += ["--config", f"results={results}"]
         built_at = results
@@ -51,7 +54,8 @@ def _repair(dataset: Path, faults: Sequence[Fault]) -> str:
     targets = dict.fromkeys(fault.target for fault in faults)
     files = dict.fromkeys(str(configured / fault.remake.relative_to(dataset)) for fault in faults if fault.remake)
     command = shlex.join(["sascf", "run", *targets, *options, "--forcerun", *files])
-    return f"To repair it, run this in the folder where the build was started:\n{command}"
+    warning = _RUNS_CODE if settings.get("custom_codecs") else ""
+    return f"{warning}To repair it, run this in the folder where the build was started:\n{command}"
 
 
 def _results_holding(dataset: Path) -> Path | None:

@@ -17,6 +17,8 @@ class Corpus(Section):
     corpus: Annotated[str, AnyCase] = "sample"
     path: Folder | None = None
     official_splits: bool = True
+    credit: str | None = None  # for the card, in place of its kind's
+    licence: str | None = None
 
     @property
     def kind(self) -> CorpusKind:

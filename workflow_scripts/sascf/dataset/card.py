@@ -17,7 +17,7 @@ from sascf.seeding import grouped
 from sascf.storage.digests import digest_of
 
 _HEADER = {
-    "pretty_name": "SAS-CF, rebuilt",
+    "pretty_name": "Genuine and faked audio, after SAS-CF",
     "license": "other",
     "license_name": "terms-of-its-sources",
     "license_link": LICENCE_FILE,
@@ -71,6 +71,7 @@ def card_text(manifests: Sequence[Manifest]) -> str:
         "## Contents\n",
         f"{clips:,} clips, {hours:,.2f} hours. s is speech, e a scene, and X a pass through the codec.\n",
         markdown.table(CONTENTS_HEADER, (each.cells for each in contents)),
+        *_extra_columns_text(manifests),
         *(manifest.card_section() for manifest in manifests),
         f"## Sources and licences\n\n{_TERMS}\n",
         markdown.table(["role", "credit", "licence", "usable recordings", "unusable"], sources),
@@ -79,6 +80,11 @@ def card_text(manifests: Sequence[Manifest]) -> str:
     for manifest in manifests:
         sections.append(f"The `{manifest.task.name}` task:\n\n{markdown.yaml_block(yaml.safe_dump(manifest.settings))}")
     return "\n".join(sections)
+
+
+def _extra_columns_text(manifests: Sequence[Manifest]) -> list[str]:
+    names = dict.fromkeys(name for manifest in manifests for name in manifest.extra_columns)
+    return [f"Columns from the corpora's own tables, as text: {markdown.escaped(', '.join(names))}.\n"] if names else []
 
 
 def licence_text(manifests: Sequence[Manifest]) -> str:

@@ -25,8 +25,12 @@ def table(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
 def _cell(value: object) -> str:
     if isinstance(value, Markup):
         return value
-    text = f"{value:,}" if isinstance(value, int) else str(value)
-    return _MARKUP.sub(lambda match: f"&#{ord(match[0])};", text)
+    return escaped(f"{value:,}" if isinstance(value, int) else str(value))
+
+
+def escaped(text: str) -> str:
+    """On one line, since a line break would end a table's row."""
+    return _MARKUP.sub(lambda match: f"&#{ord(match[0])};", " ".join(text.split()))
 
 
 def yaml_block(text: str) -> str:

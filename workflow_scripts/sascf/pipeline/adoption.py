@@ -70,6 +70,8 @@ class Adoption:
         self._fates: dict[tuple[str, Excerpt], _Fate] = {}
 
     def records(self) -> dict[str, Record]:
+        if self._old.custom_codecs:  # 0.1.0 had none, and a config that the user did not name must run no code
+            return {}
         if self._is_finished_with_same_plan(self._old.codec_task):
             self._codec_task()
         return {self._records.name_of(path): record for path, record in self._adopted.items()}

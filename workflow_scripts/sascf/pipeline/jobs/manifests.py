@@ -55,10 +55,13 @@ def sources_of(tables: list[Path], trace: Trace, max_unusable_share: float) -> d
     sources = {}
     for path in tables:
         scan = trace.inputs[path].recipe
-        role, kind = scan.subject["role"], corpus_holding(scan.settings["content"], scan.settings["corpus"]).kind
+        role, corpus = scan.subject["role"], corpus_holding(scan.settings["content"], scan.settings["corpus"])
         table = usable_table(path, role, max_unusable_share)
         sources[role] = Source(
-            credit=kind.credit, licence=kind.licence, recordings=len(table.recordings), unusable=len(table.unusable)
+            credit=corpus.credit or corpus.kind.credit,
+            licence=corpus.licence or corpus.kind.licence,
+            recordings=len(table.recordings),
+            unusable=len(table.unusable),
         )
     return sources
 

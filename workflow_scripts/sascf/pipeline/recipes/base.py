@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any
 
+from sascf.dataset.tasks.base import Task
 from sascf.pipeline.config import Config
 from sascf.storage.digests import digest_of
 
@@ -19,6 +20,14 @@ class RecipeBase:
     def _keys(self, *keys: str, of: str | None = None) -> Settings:
         section = self._values[of] if of else self._values
         return {key: section[key] for key in keys}
+
+    def _corpus(self, role: str) -> Settings:
+        return self._config.corpora[role].model_dump(mode="json", exclude={"path"}, exclude_none=True)
+
+    def _listed(self, task: Task) -> Settings:
+        """For a manifest. It quotes its corpora's settings, which can change while their recordings stay the same."""
+        corpora = {role: self._corpus(role) for role in task.corpora}
+        return self._keys("max_unusable_share") | {"extent": self._extents[task.name], "corpora": corpora}
 
     @cached_property
     def _extents(self) -> dict[str, str]:

@@ -45,10 +45,8 @@ class CodecRecipes(RecipeBase):
 
     def _manifest(self) -> Settings:
         task = self._config.codec_task
-        return self._keys("health_check", "max_unusable_share") | {
-            "extent": self._extents[task.name],
-            "credits": {name: [codec.spec.name, codec.spec.licence] for name, codec in task.codecs.items()},
-        }
+        credits = {name: [codec.spec.name, codec.spec.licence] for name, codec in task.codecs.items()}
+        return self._listed(task) | self._keys("health_check") | {"credits": credits}
 
     def _card(self, *, tasks: str) -> Settings:
         return {}

@@ -11,8 +11,7 @@ class SourceRecipes(RecipeBase):
         return {"content": corpus.content, "kind": corpus.corpus}
 
     def _scan(self, role: str) -> Settings:
-        corpus = self._config.corpora[role]
-        return {"content": corpus.content, "corpus": corpus.model_dump(mode="json", exclude={"path"})}
+        return {"content": self._config.corpora[role].content, "corpus": self._corpus(role)}
 
     def _download_weights(self, model: str) -> Settings:
         return self._config.models[model].recipe
