@@ -52,6 +52,7 @@ class Codec(ABC):
     """
 
     delay_samples = 0
+    is_aligned = True  # unless its delay had to be measured, and could not be
     group_s = 0.0  # how much audio `transmit` would like at once
     device = "cpu"
     precision = "float32"
@@ -87,9 +88,8 @@ class Codec(ABC):
         """If the model's delay is not known, measure it on this speech, remove it from now on, and return it in ms."""
         return None
 
-    def set_delay(self, delay_ms: float) -> None:
-        """Remove the delay that `find_delay` once returned."""
-        self.delay_samples = round(delay_ms * self.sample_rate / 1000)
+    def set_delay(self, delay_ms: float | None) -> None:  # noqa: B027
+        """Take what `find_delay` once returned, and measure nothing."""
 
     def roundtrip(self, batch: Tensor) -> Tensor:
         """Run the bare model, with no resampling, delay removal, tail padding or loudness step.

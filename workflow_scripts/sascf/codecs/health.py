@@ -14,6 +14,7 @@ from sascf.audio.signal import Audio, resample
 from sascf.audio.spectra import mel_filters, stft
 from sascf.codecs.base import Codec, Recording
 from sascf.codecs.registry import HEALTH_UTTERANCES
+from sascf.errors import SascfError
 
 PASS_MARK = 0.8  # published outputs of all 15 codecs score above 0.95, and random weights at most 0.5
 LONGEST_S = 6  # of each utterance that a check listens to
@@ -37,6 +38,8 @@ def examine(codec: Codec, utterances: Iterable[Recording]) -> Examination:
     delay_ms = codec.find_delay(speech)
     heard = [(source, codec.resynthesize(source, rate), rate) for source, rate in speech]
     score = round(fmean(similarity(*each) for each in heard), 3)
+    if score >= PASS_MARK and not codec.is_aligned:
+        raise SascfError(f"The delay of codec {codec.spec.name} cannot be measured on this speech. State its delay_ms.")
     return Examination(score, delay_ms, list(islice(cycle(heard), HEALTH_UTTERANCES)))
 
 

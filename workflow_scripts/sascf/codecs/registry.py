@@ -162,14 +162,11 @@ class Variant:
         """For a job's options. It may hold local paths."""
         return asdict(self) | {"custom": self.custom and self.custom.model_dump(mode="json")}
 
-    def load(self, weights: Path, device: str, delay_ms: float | None = None) -> Codec:
-        """Load it from `<weights>/<ID>/`. `delay_ms` is what its health check measured, if it measured any."""
+    def load(self, weights: Path, device: str) -> Codec:
+        """Load it from `<weights>/<ID>/`, downloading what is missing there."""
         folder = weights.expanduser() / self.model
         self.source.fetch(folder)
-        codec = self.source.load(self.name, folder, device, self.options)
-        if delay_ms is not None:
-            codec.set_delay(delay_ms)
-        return codec
+        return self.source.load(self.name, folder, device, self.options)
 
 
 def codec_id(name: str) -> str:
@@ -224,8 +221,8 @@ def choose_codec(
     custom = custom_codecs.get(model)
     try:
         return Variant(name, model, _model(model, custom).settings(given), custom)
-    except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
+    except (ValueError, SascfError) as error:
+        raise ValueError(f"{name}: {str(error).removesuffix('.')}") from None
 
 
 def _model(name: str, custom: CustomCodec | None) -> Model:

@@ -8,20 +8,24 @@ import shlex
 import shutil
 from abc import abstractmethod
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sascf.codecs.models import Model, ModelFile
+from sascf.codecs.outside.model_types import class_name_of
 from sascf.codecs.outside.settings import CustomCodec
 from sascf.codecs.spec import Spec
 from sascf.storage.entry_points import Plugin, imported_names, module_files
 from sascf.storage.listing import files_under, is_litter
+from sascf.storage.pretrained import Pretrained, find_pretrained
 
 if TYPE_CHECKING:
     from sascf.codecs.base import Codec
     from sascf.codecs.outside.codec import Runner
 
 VERSION = 1  # raise it when the handling of these codecs changes their output
+_LOADING_TIMEOUTS = 5  # loading may take this many times a clip's timeout
 _COST = 2.0  # nothing is known of their speed, so their jobs get ample time
 
 
@@ -52,7 +56,8 @@ class OutsideModel(Model):
     def load(self, name: str, folder: Path, device: str, options: Mapping[str, float]) -> Codec:
         from sascf.codecs.outside.codec import OutsideCodec
 
-        return OutsideCodec(name, self.spec, self._runner(folder, device, options), self.entry)
+        device = device if self.spec.uses_engine else "cpu"
+        return OutsideCodec(name, self.spec, partial(self._runner, folder, device, options), self.entry)
 
     @abstractmethod
     def _own_files(self, folder: Path) -> dict[str, Path]:
@@ -60,6 +65,14 @@ class OutsideModel(Model):
 
     @abstractmethod
     def _runner(self, folder: Path, device: str, options: Mapping[str, float]) -> Runner: ...
+
+    def _worker(
+        self, source: str, name: str, arguments: Mapping[str, object], device: str, searched_first: Path | None = None
+    ) -> Runner:
+        from sascf.codecs.outside.worker import Request, Worker
+
+        request = Request(source, name, dict(arguments), device, self.entry.folder.absolute(), searched_first)
+        return Worker(request, timeout_s=_LOADING_TIMEOUTS * self.entry.timeout_s)
 
     def _require(self, path: Path) -> None:
         if not path.exists():
@@ -84,10 +97,7 @@ class PythonFunction(OutsideModel):
         return _with_imports(self._file) if self._file else module_files(self._source, self._searched_first)
 
     def _runner(self, folder: Path, device: str, options: Mapping[str, float]) -> Runner:
-        from sascf.codecs.outside.worker import Request, Worker
-
-        request = Request(str(self._file or self._source), self._function, dict(options), device, self._searched_first)
-        return Worker(request, self.entry)
+        return self._worker(str(self._file or self._source), self._function, options, device, self._searched_first)
 
 
 class InstalledPlugin(PythonFunction):
@@ -143,49 +153,37 @@ class Command(OutsideModel):
 
 class TransformersModel(OutsideModel):
     def __init__(self, entry: CustomCodec) -> None:
-        self._written = str(entry.transformers)
-        self._local = entry.path(self._written)
-        self._on_hub = bool(re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", self._written)) and not self._local.is_dir()
-        title = self._written + (f"@{entry.revision}" if entry.revision else "") if self._on_hub else self._local.name
-        super().__init__(entry, f"transformers: {title}", gpu=True)
+        self.entry = entry
+        super().__init__(entry, f"transformers: {self._checkpoint().name}", gpu=True)
 
     @property
     def recipe(self) -> dict[str, Any]:
         """A folder's name says nothing of what it holds."""
-        return super().recipe if self._on_hub else {"custom": super().recipe["custom"] | {"runs": "transformers"}}
+        if self._checkpoint().repository:
+            return super().recipe
+        return {"custom": super().recipe["custom"] | {"runs": "transformers"}}
 
     def settings(self, given: Mapping[str, float]) -> dict[str, float]:
         if unknown := [name for name in given if name != "kbps"]:
             raise ValueError(f"a transformers model has no option '{unknown[0]}'. Its options: kbps")
-        if not self._on_hub and not (self._local / "config.json").is_file():
-            raise ValueError(
-                f"{self._local} has no config.json. Name a folder from save_pretrained, or a Hub model as owner/name"
-            )
         return super().settings(given)
 
-    def _checkpoint(self, folder: Path) -> Path:
+    def _checkpoint(self, folder: Path = Path()) -> Pretrained:
         """A download lies under its Hub name, so that another model under the same ID is never taken for it."""
-        if not self._on_hub:
-            return self._local
-        name = "--".join(filter(None, [self._written, self.entry.revision]))
-        return folder.absolute() / name.replace("/", "--")
+        entry = self.entry
+        return find_pretrained(str(entry.transformers), folder, revision=entry.revision, start=entry.folder)
 
     def fetch(self, folder: Path) -> None:
-        from sascf.codecs.outside.checkpoints import download
-
-        if self._on_hub:
-            download(self._written, self.entry.revision, self._checkpoint(folder))
+        checkpoint = self._checkpoint(folder)
+        class_name_of(checkpoint)  # refuses another kind of model before its weights are fetched
+        checkpoint.fetch()
 
     def _own_files(self, folder: Path) -> dict[str, Path]:
-        from sascf.codecs.outside.checkpoints import files_of
-
-        return {path.name: path for path in files_of(self._checkpoint(folder))}
+        return {path.name: path for path in self._checkpoint(folder).files()}
 
     def _runner(self, folder: Path, device: str, options: Mapping[str, float]) -> Runner:
-        from sascf.codecs.outside.worker import Request, Worker
-
-        arguments = {"checkpoint": str(self._checkpoint(folder)), **options}
-        return Worker(Request("sascf.codecs.outside.pretrained", "Pretrained", arguments, device), self.entry)
+        arguments = {"checkpoint": self._checkpoint(folder), **options}
+        return self._worker("sascf.codecs.outside.families", "Roundtrip", arguments, device)
 
 
 def model_of(entry: CustomCodec) -> OutsideModel:

@@ -34,9 +34,11 @@ from sascf.storage.stores import Store, write_store
 @contextmanager
 def _loaded(variant: Variant, models: Place, machine: Machine, health: Path | None = None) -> Iterator[Codec]:
     """With the delay that its health check measured, if it is a custom codec."""
-    delay_ms = read_document(health, Health).delay_ms if health else None
     with machine.claimed_device(variant.spec.uses_engine) as device:
-        yield variant.load(models.folder.parent, device, delay_ms)
+        codec = variant.load(models.folder.parent, device)
+        if health:
+            codec.set_delay(read_document(health, Health).delay_ms)
+        yield codec
 
 
 def _surveyed_files(variant: Variant, models: Place, survey: Path | None) -> tuple[WeightFile, ...]:
