@@ -2,14 +2,13 @@
 
 
 rule page:
-    """The report."""
+    """The report, with its table of the codecs' quality and its figures as files."""
     input:
-        manifests=[layout.manifest(task) for task in TASKS],
-        examples=[wiring.shards(task, "test") for task in TASKS],
-        summaries=[layout.study_files(task.name, [SUMMARY]) for task in cfg.studied_tasks],
-        transfer=layout.transfer,
+        **wiring.page_inputs(),
     output:
         report=report(layout.report, category="Report"),
+        quality=layout.quality,
+        figures=wiring.figures(),
     log:
         layout.log("page"),
     benchmark:
@@ -25,4 +24,6 @@ rule page:
         options=options(timings=layout.timings),
     shell:
         "job {log:q} report.page {params:q} --manifests {input.manifests:q} --examples {input.examples:q} "
-        "--summaries {input.summaries:q} --transfer {input.transfer:q} --report {output.report:q}"
+        "--sources {input.sources:q} --fakes {input.fakes:q} --summaries {input.summaries:q} "
+        "--scores {input.scores:q} --transfer {input.transfer:q} --report {output.report:q} "
+        "--quality {output.quality:q} --figures {output.figures:q}"

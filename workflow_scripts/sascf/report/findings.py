@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple
 
 from sascf.evaluation.clips import POOLED
-from sascf.evaluation.figures import FEWEST_SPEAKERS, Figures
-from sascf.features.sets import FEATURE_SETS
-from sascf.study.summary import Finalist, Rotation, Summary, row_of
+from sascf.evaluation.figures import FEWEST_SPEAKERS
+from sascf.evaluation.formatting import percent
+from sascf.study.holding import Exposure
+from sascf.study.summary import Finalist, Summary, row_of
 
 _FEWEST_CLIPS = 30  # genuine ones in the test split
 
@@ -19,21 +21,12 @@ class ReportedTask:
     name: str
     title: str  # its fakes, as a heading: "Codec fakes"
     summary: Summary
+    scores: Mapping[str, float]  # of its best detector, by the key of each test clip
 
 
 class Finding(NamedTuple):
     figure: str
     text: str  # reads on from the figure
-
-
-def percent(value: float | None) -> str:
-    return "–" if value is None else f"{100 * value:.1f} %"
-
-
-def eer_text(row: Figures | Rotation) -> str:
-    if row.eer_low is None or row.eer_high is None:
-        return percent(row.eer)
-    return f"{percent(row.eer)} ({100 * row.eer_low:.1f} to {100 * row.eer_high:.1f})"
 
 
 def caution(tasks: Sequence[ReportedTask]) -> str | None:
@@ -50,7 +43,8 @@ def caution(tasks: Sequence[ReportedTask]) -> str | None:
 def findings(tasks: Sequence[ReportedTask]) -> list[Finding]:
     found: list[Finding | None] = []
     for task in tasks:
-        found += [_main_finding(task), _unseen_condition(task.summary)]
+        found += [_main_finding(task), _unseen_codecs(task.summary), _unseen_condition(task.summary)]
+        found += _attribution(task.summary)
     found.append(_shortcut([task.summary for task in tasks]))
     return [finding for finding in found if finding]
 
@@ -58,13 +52,40 @@ def findings(tasks: Sequence[ReportedTask]) -> list[Finding]:
 def _main_finding(task: ReportedTask) -> Finding:
     best, *others = task.summary.finalists
     fakes = task.title[:1].lower() + task.title[1:]
+    if best.unheard and best.unheard.eer is not None:
+        how = "where neither the source nor the target voice was heard before"
+        return Finding(percent(best.unheard.eer), f"EER on {fakes}, {how}, by {best.name}.")
     if best.rotation:
         how = "with speakers held out as source and as target"
-        return Finding(percent(best.rotation.eer), f"EER on {fakes}, {how}, by {_name(best)}.")
+        return Finding(percent(best.rotation.eer), f"EER on {fakes}, {how}, by {best.name}.")
     if not task.summary.has_several_conditions:
-        return Finding(_pooled_eer(best), f"EER on {fakes}, on the test split, by {_name(best)}.")
-    rest = "".join(f" It is {_pooled_eer(other)} by {_name(other)}." for other in others)
-    return Finding(_pooled_eer(best), f"pooled EER on {fakes} of unheard speakers, by {_name(best)}.{rest}")
+        return Finding(_pooled_eer(best), f"EER on {fakes}, on the test split, by {best.name}.")
+    rest = "".join(f" It is {_pooled_eer(other)} by {other.name}." for other in others)
+    return Finding(_pooled_eer(best), f"pooled EER on {fakes} of unheard speakers, by {best.name}.{rest}")
+
+
+def _unseen_codecs(summary: Summary) -> Finding | None:
+    def eers(exposure: Exposure) -> dict[str, float]:
+        rows = (row for row in summary.hold_out if row.best and row.exposure is exposure)
+        return {row.codec: row.eer for row in rows if row.eer is not None}
+
+    unseen, seen = eers(Exposure.UNSEEN), eers(Exposure.SEEN)
+    if not unseen:
+        return None
+    if len(unseen) == 1:
+        text = f"EER on {next(iter(unseen))}, a codec that was never trained on."
+    else:
+        text = f"mean EER on {len(unseen)} codecs, each unseen in training."
+    if seen:
+        text += f" On seen codecs the mean is {percent(fmean(seen.values()))}."
+    return Finding(percent(fmean(unseen.values())), text)
+
+
+def _attribution(summary: Summary) -> list[Finding]:
+    return [
+        Finding(percent(each.accuracy), f"right on {each.title.lower()}, where chance is {percent(each.chance)}.")
+        for each in summary.attribution
+    ]
 
 
 def _unseen_condition(summary: Summary) -> Finding | None:
@@ -91,7 +112,3 @@ def _shortcut(summaries: Sequence[Summary]) -> Finding | None:
 def _pooled_eer(finalist: Finalist) -> str:
     row = row_of(POOLED, finalist.conditions)
     return percent(row.eer if row else None)
-
-
-def _name(finalist: Finalist) -> str:
-    return f"{finalist.model.replace('_', ' ')} on {FEATURE_SETS[finalist.features].title}"
