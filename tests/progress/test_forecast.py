@@ -45,7 +45,7 @@ def test_wrong_guesses_are_corrected_by_the_first_fifth_of_a_run(seed):
 
 
 def test_a_slow_download_says_nothing_of_other_jobs():
-    jobs = [job(rule="download_corpus", guess_s=10), job(guess_s=10)]
+    jobs = [job(rule="download_corpus", kind="download_corpus", guess_s=10), job(guess_s=10)]
     assert seconds_left(Tally(outline(jobs), [Event(0, 0, State.RUNNING), Event(900, 0, State.BUILT)]), now=900) == 10
 
 

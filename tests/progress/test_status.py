@@ -38,7 +38,8 @@ def test_a_build_is_seen_running_killed_failed_and_finished(tmp_path, command):
                 time.sleep(0.1)
             running = command("status", results)[1]
         finally:
-            os.killpg(process.pid, signal.SIGKILL)
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
             (tmp_path / "go").touch()
     assert re.search(r"running on .*\n\d+ of \d+ jobs built, \d running, about \d+ \w+ left", running)
     assert re.search(r"health MINE, for \d+ s", running)

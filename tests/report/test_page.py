@@ -71,7 +71,7 @@ def report_on(build, summary, trials=None):
     if trials:
         manifest = manifest.model_copy(update={"codecs": dict.fromkeys(trials, manifest.codecs["GL"])})
     else:
-        trials = dict.fromkeys(CODECS, [Pair(voice(1, RATE), voice(1, RATE))])
+        trials = {codec: [Pair(voice(1, RATE), voice(1, RATE))] for codec in CODECS}
     task = ReportedTask("codec", "Codec fakes", summary, scores={})
     facts = {"manifests": [manifest], "tasks": [task], "codec_trials": trials, "transfer": [], "timings": []}
     return Report(Build(dataset=build.dataset, **facts)).html()
@@ -157,7 +157,7 @@ def test_a_new_report_needs_no_pass_and_retires_other_figures(build, values, tmp
     shutil.rmtree(results / "work/passes")
     detection = values["detection"] | {"attribute": False}
     again = run_jobs(values | {"results": str(results), "detection": detection}, "report")
-    assert {job[0] for job in again.jobs} == {"detector", "transfer", "page"}
+    assert {job[0] for job in again.jobs} == {"detector", "page"}
     assert not again.layout.figure("codec-attribution").exists() and again.layout.figure("codec-det").exists()
 
 
@@ -170,7 +170,7 @@ def test_the_page_stays_under_15_mb_with_many_codecs_of_noise(build, summary):
 
 
 def test_the_full_presets_clips_are_played_whole():
-    """Six conditions, a conversion with its source, and twelve errors, all of 10 s. Then 16 versions of 6 s."""
-    lengths = [10] * (6 + 2 + 12) + [6] * 16
+    """Mixtures: six conditions and six errors. Utterances: a conversion, its source, six errors and 16 versions."""
+    lengths = [10] * (6 + 6) + [5] * (2 + 6 + 16)
     sounds = [Sound(title="", about="", is_genuine=True, audio=noise(s, RATE, level=0.1), rate=RATE) for s in lengths]
     assert all(each.cut_to_s is None for each in embed(sounds).values())

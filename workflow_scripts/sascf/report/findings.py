@@ -55,9 +55,6 @@ def _main_finding(task: ReportedTask) -> Finding:
     if best.unheard and best.unheard.eer is not None:
         how = "where neither the source nor the target voice was heard before"
         return Finding(percent(best.unheard.eer), f"EER on {fakes}, {how}, by {best.name}.")
-    if best.rotation:
-        how = "with speakers held out as source and as target"
-        return Finding(percent(best.rotation.eer), f"EER on {fakes}, {how}, by {best.name}.")
     if not task.summary.has_several_conditions:
         return Finding(_pooled_eer(best), f"EER on {fakes}, on the test split, by {best.name}.")
     rest = "".join(f" It is {_pooled_eer(other)} by {other.name}." for other in others)
