@@ -108,7 +108,7 @@ def test_lhotse_sources_other_than_files_are_refused(tmp_path, kind):
 
 def test_incomplete_manifests_are_refused(tmp_path):
     recordings, supervisions = manifests(tmp_path)
-    with pytest.raises(SascfError, match="line 1: my_recordings.jsonl.gz has no recording talk"):
+    with pytest.raises(SascfError, match=r"line 1: my_recordings.jsonl.gz has no recording talk"):
         Scanned(write_pair(tmp_path, manifests(tmp_path, "other")[0], supervisions), "lhotse")
     (tmp_path / "my_supervisions.jsonl.gz").unlink()
     with pytest.raises(SascfError, match="needs its supervisions beside it"):
@@ -172,7 +172,7 @@ def test_kaldi_files_that_people_write(tmp_path):
         ({"wav.scp": "a audio.ark:17"}, "inside an archive"),
         ({"wav.scp": None}, "has a wav.scp"),
         ({"utt2spk": None}, "has no utt2spk"),
-        ({"utt2spk": "b bob"}, "line 1: my talk.wav has no speaker"),
+        ({"utt2spk": "b bob"}, "line 1: .*my talk.wav has no speaker"),
         ({"utt2spk": "a ann\na bob"}, "line 2: a had another value"),
         ({"segments": "a other 0 1"}, "segments, line 1: wav.scp has no recording other"),
         ({"segments": "a a 0 1 1"}, "segments, line 1 must hold"),
