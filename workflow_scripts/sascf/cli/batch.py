@@ -16,6 +16,7 @@ from tqdm import tqdm
 from sascf.audio.decoding import NotAudio
 from sascf.audio.encoding import write
 from sascf.audio.signal import Audio
+from sascf.cli.printing import progress_bar
 from sascf.errors import SascfError
 from sascf.storage.listing import NOT_AUDIO, describe_left_out, list_audio
 from sascf.storage.ownership import Ledgers, claim_outputs
@@ -90,8 +91,7 @@ class Batch:
         unlisted = [path for path in outputs if _lies_in(path, source) and not ledgers.vouch_for(path)]
         claim_outputs(outputs, inputs=[*inputs.files, *unlisted, *also_read], overwrite=overwrite)
         self._left_out, self._written, self._failures = inputs.left_out, 0, 0
-        interval_s = 0.1 if sys.stderr.isatty() else 10
-        self._progress = tqdm(total=len(self.pairs), unit="file", delay=0.5, mininterval=interval_s)
+        self._progress = progress_bar(len(self.pairs), "file")
 
     @contextmanager
     def attempt(self, file: Path) -> Iterator[None]:

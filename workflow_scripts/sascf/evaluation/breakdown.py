@@ -21,7 +21,7 @@ from sascf.evaluation.groups import group_names
 from sascf.evaluation.metrics import has_both_classes
 from sascf.storage.records import Record
 
-_CURVE_POINTS = 200
+CURVE_POINTS = 200
 
 
 class ConditionRow(Figures):
@@ -127,6 +127,6 @@ class Breakdown:
                 curve = curve_of(members)
                 points += [
                     CurvePoint(condition=condition, false_alarm_rate=curve.false_alarms[n], miss_rate=curve.misses[n])
-                    for n in curve.thinned(_CURVE_POINTS)
+                    for n in curve.thinned(CURVE_POINTS)
                 ]
         return points

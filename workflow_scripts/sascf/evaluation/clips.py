@@ -47,12 +47,11 @@ def curve_of(clips: pd.DataFrame) -> ErrorCurve:
 
 def seems_reversed(clips: pd.DataFrame) -> bool:
     """Whether fakes score higher than genuine clips by more than luck would explain."""
-    pool = clips[is_pooled(clips)]
-    if not has_both_classes(pool["label"]):
+    if not has_both_classes(clips["label"]):
         return False
-    genuine = int(pool["label"].sum())
-    margin = min(2 * chance_eer_error(genuine, len(pool) - genuine), 0.25)
-    return bool(curve_of(pool).eer() > 0.5 + margin)
+    genuine = int(clips["label"].sum())
+    margin = min(2 * chance_eer_error(genuine, len(clips) - genuine), 0.25)
+    return bool(curve_of(clips).eer() > 0.5 + margin)
 
 
 def conditions_of(clips: pd.DataFrame) -> list[str]:

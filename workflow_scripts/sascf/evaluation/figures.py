@@ -75,6 +75,7 @@ class Bootstrap:
     def __init__(self, clips: pd.DataFrame, resamples: int, seed: int, *, by: Sequence[str] | None = None) -> None:
         self._resampling = Resampling(clips, resamples, seed, by)
         self.speakers = self._resampling.counts.get("speaker", 0)
+        self.draws_clips_alone = not self._resampling.counts and self._resampling.lone_clips >= FEWEST_SPEAKERS
 
     def figures(self, clips: pd.DataFrame) -> Figures:
         return self.measure(clips).figures

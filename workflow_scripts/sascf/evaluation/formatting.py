@@ -6,6 +6,14 @@ from collections.abc import Callable
 
 ABSENT = "–"
 _RATES = ("eer", "clip_eer", "false_alarm_rate", "miss_rate", "accuracy", "precision", "recall", "f1")
+_HEADINGS = {
+    "eer": "EER",
+    "min_dcf": "minDCF",
+    "act_dcf": "actDCF",
+    "cllr": "Cllr",
+    "false_alarm_rate": "false alarms",
+    "miss_rate": "misses",
+}
 
 
 def percent(rate: float | None) -> str:
@@ -19,7 +27,8 @@ def eer_text(record: object) -> str:
 
 def heading(figure: str) -> str:
     """A figure's name above a column of `figure_text`."""
-    return f"{figure} %" if figure in _RATES else figure
+    name = _HEADINGS.get(figure, figure)
+    return f"{name} %" if figure in _RATES else name
 
 
 def figure_text(record: object, figure: str, *, interval: bool = False, signed: bool = False) -> str:

@@ -78,13 +78,13 @@ def group_names(cells: pd.Series) -> pd.Series:
             f"The column {cells.name} has {len(names):,} different values, and the limit is {MOST_GROUPS:,} groups. "
             "Name another with --by."
         )
-    in_order = [names[place] for place in np.argsort(numbers)] if are_numbers else sorted(names, key=_natural_order)
+    in_order = [names[place] for place in np.argsort(numbers)] if are_numbers else sorted(names, key=natural_order)
     categories = pd.Index([*in_order, EMPTY]).unique()
     category_of_value = categories.get_indexer([*names, EMPTY])  # an empty cell has the code -1, and so the last
     return pd.Series(pd.Categorical.from_codes(category_of_value[codes], categories), cells.index, name=cells.name)
 
 
-def _natural_order(name: str) -> list[tuple[str, float]]:
+def natural_order(name: str) -> list[tuple[str, float]]:
     """`E@6` comes before `E@12`."""
     return [(text.lower(), float(digits or -1)) for text, digits in re.findall(r"(\D*)(\d*)", name)]
 

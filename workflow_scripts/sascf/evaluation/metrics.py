@@ -20,6 +20,7 @@ Indices = NDArray[np.integer[Any]]
 # ASVspoof 5: a spoof prior of 0.05, a cost of 1 for rejecting genuine speech and of 10 for accepting a spoof.
 FALSE_ALARM_COST = 1 * 0.95 / (10 * 0.05)
 BAYES_THRESHOLD = -math.log(FALSE_ALARM_COST)
+NO_EVIDENCE = 0.0  # the log-likelihood ratio of a clip in which a detector has nothing to judge
 FIELD_METRICS = ("eer", "min_dcf", "act_dcf", "cllr")
 _ROUNDING = 1e-12  # of summed weights: points this close to equally good count as tied
 

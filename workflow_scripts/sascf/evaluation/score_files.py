@@ -1,127 +1,89 @@
-"""Reading another detector's scores: a table with a score column, as ASVspoof 5's, or bare lines, as AASIST's."""
+"""Reading any detector's scores for known clips, and writing ours."""
 
 from __future__ import annotations
 
 import csv
 import math
-import re
-from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from sascf.errors import SascfError
+from sascf.evaluation.keys import AMBIGUOUS, Keys
+from sascf.evaluation.metrics import NO_EVIDENCE, Flags, Floats
+from sascf.evaluation.score_lines import Line, score_lines
 from sascf.storage.files import atomic
 from sascf.storage.numbers import decimal_mark, is_number_like, to_number
-from sascf.storage.tables import SEPARATORS, open_text, plain
+from sascf.storage.tables import marked_as_text, read_csv
 
-_KEY = re.compile(r"SAS_([0-9a-f]{16})", re.IGNORECASE)
-_FOLDERS, _PART_OF_A_NAME = r"(.*[/\\])?", r"[\w.-]*"
-_KEY_CELL = re.compile(_FOLDERS + _PART_OF_A_NAME + _KEY.pattern + _PART_OF_A_NAME, re.IGNORECASE)
-_SCORE_NAMES = ("cm-score", "cm_score", "score")
-_SPACES = " "  # as a separator, any run of spaces and tabs
+SCORES_FILE, UNSCORED_FILE = "scores.tsv", "unscored.csv"  # as `sascf evaluate` writes them, side by side
+UNSCORED_COLUMNS = ("key", "reason", "file")
+DECIMALS = 6
 
 
-class _Entry(NamedTuple):
-    line: int
-    key: str
-    score: str
+class ScoreFile(NamedTuple):
+    """Each array has a value for each of the known clips."""
+
+    scores: Floats  # NaN where the file has none
+    unreadable: Flags  # there is no score since the audio could not be read
+    without_verdict: Flags  # the score is `NO_EVIDENCE` since `sascf detect` heard nothing to judge
+    unknown: int  # lines that name none of the clips
 
 
-class _Header(NamedTuple):
-    line: int
-    width: int
-    score_column: int
-
-
-def read_scores(path: Path, known: Container[str], decimal: str | None = None) -> dict[str, float]:
-    """Each key's score. A key may be part of a file's path. `decimal` is the decimal mark, if the user named it."""
-    entries = list(_entries(path))
-    mark = decimal or decimal_mark(entry.score for entry in entries)
-    scores: dict[str, float] = {}
-    for line, key, text in entries:
-        if key not in known:
-            raise SascfError(f"{path}, line {line}: the dataset has no key {key}. Score the files of its export.")
-        if key in scores:
-            raise SascfError(f"{path}, line {line}: {key} has a second score. Keep one.")
-        scores[key] = to_number(text, mark, grouped=decimal is not None)
-        if not math.isfinite(scores[key]):
-            remedy = "Correct it, or name the decimal mark with --decimal" if is_number_like(text) else "Correct it"
-            raise SascfError(f"{path}, line {line}: '{text}' is not a finite score. {remedy}.")
-    return scores
-
-
-def _entries(path: Path) -> Iterator[_Entry]:
-    """The first line with a key shows the separator. Above it may be titles, and a header that names the score."""
-    with open_text(path) as file:
-        lines = file.read().split("\n")
-        first = next((place for place, line in enumerate(lines) if _KEY.search(line)), None)
-        if first is None:
-            raise SascfError(f"{path} holds no scores. Each line needs a key of the dataset (SAS_...), and its score.")
-        separator = _separator(lines[first], above=lines[:first])
-        header = _header(lines[: first + 1], separator)
-        start = header.line if header else first
-        for number, line in enumerate(lines[start:], start + 1):
-            cells = _cells(line, separator)
-            if any(cells):
-                place = f"{path}, line {number}"
-                score = _named_cell(cells, header, place) if header else _only_number(cells, place)
-                match = _KEY.search(line)
-                yield _Entry(number, f"SAS_{match[1].lower()}" if match else cells[0], score)
-
-
-def _separator(line: str, above: list[str]) -> str:
-    """The one that leaves the key, or its file's path, in a cell of its own. A decimal comma does not."""
-    if "\t" in line.strip() and not any("\t" in each.strip() for each in above):  # tabs and spaces may be mixed
-        return _SPACES
-    for separator in SEPARATORS:
-        cells = _cells(line, separator)
-        if len(_filled(cells)) > 1 and any(_KEY_CELL.fullmatch(cell) for cell in cells):
-            return separator
-    return _SPACES
-
-
-def _header(lines: list[str], separator: str) -> _Header | None:
-    """The last of `lines` is the first with a key. A title with the word "score" hardly lines up with that one."""
-    example = _cells(lines[-1], separator)
-    for number in range(len(lines) - 1, 0, -1):
-        names = [plain(name) for name in _cells(lines[number - 1], separator)]
-        column = next((names.index(name) for name in _SCORE_NAMES if name in names), None)
-        if column is None or len(_filled(names)) < 2:
+def read_scores(path: Path, keys: Keys, decimal: str | None = None, *, skip_unknown: bool = False) -> ScoreFile:
+    """`decimal` is the decimal mark, if the user named it."""
+    line_numbers, texts = np.zeros(len(keys), np.int64), {}
+    unreadable, without_verdict = np.zeros((2, len(keys)), bool)
+    unknown = 0
+    for line in score_lines(path, keys):
+        if line.position is None and skip_unknown:
+            unknown += 1
             continue
-        if separator != _SPACES or (len(names) == len(example) and not _KEY.search(example[column])):
-            return _Header(number, len(names), column)
-    return None
+        position = _position(line, path)
+        if line_numbers[position]:
+            raise SascfError(f"{path}, line {line.number}: {line.name} has a second score. Keep one.")
+        line_numbers[position] = line.number
+        if line.score is not None:
+            texts[position] = line.score
+        else:
+            (unreadable if line.unreadable else without_verdict)[position] = True
+    scores = np.where(without_verdict, NO_EVIDENCE, np.nan)
+    mark = decimal or decimal_mark(texts.values())
+    for position, text in texts.items():
+        scores[position] = score = to_number(text, mark, grouped=decimal is not None)
+        if not math.isfinite(score):
+            remedy = "Correct it, or name the decimal mark with --decimal" if is_number_like(text) else "Correct it"
+            raise SascfError(f"{path}, line {line_numbers[position]}: '{text}' is not a finite score. {remedy}.")
+    unreadable[_listed_as_unscored(path, keys)] = True
+    return ScoreFile(scores, unreadable & np.isnan(scores), without_verdict, unknown)
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    if separator == _SPACES:
-        line = " ".join(line.split())
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
+def _position(line: Line, path: Path) -> int:
+    if line.position is None:
+        raise SascfError(
+            f"{path}, line {line.number}: the dataset has no key {line.name}. "
+            "Score its own files, or leave such lines out with --skip-missing."
+        )
+    if line.position == AMBIGUOUS:
+        raise SascfError(f"{path}, line {line.number}: {line.name} fits several clips. Name each by its whole path.")
+    return line.position
 
 
-def _filled(cells: list[str]) -> list[str]:
-    return [cell for cell in cells if cell]
-
-
-def _named_cell(cells: list[str], header: _Header, place: str) -> str:
-    if any(cells[header.width :]):
-        raise SascfError(f"{place}: there are more cells than the header has names. Quote cells that hold a separator.")
-    return cells[header.score_column] if header.score_column < len(cells) else ""
-
-
-def _only_number(cells: list[str], place: str) -> str:
-    """Or else the last cell, for the message that it is no score."""
-    numbers = [cell for cell in cells if is_number_like(cell) or cell.lower().lstrip("+-") in ("nan", "inf")]
-    if len(numbers) > 1:
-        raise SascfError(f"{place}: which number is the score? Add a header that names it 'score'.")
-    return (numbers or cells)[-1]
+def _listed_as_unscored(path: Path, keys: Keys) -> list[int]:
+    """The positions that `sascf evaluate` gave a reason for, beside its scores."""
+    listing = path.with_name(UNSCORED_FILE)
+    if path.name != SCORES_FILE or not listing.is_file():
+        return []
+    positions = (keys.find(row[0]) for row in read_csv(listing) if row)
+    return [position for position in positions if position is not None and position != AMBIGUOUS]
 
 
 def write_scores(path: Path, clips: pd.DataFrame) -> None:
     """Each clip's `key` and `score`, as ASVspoof 5 takes them."""
-    with atomic(path) as partial:
-        columns = {"sep": "\t", "columns": ["key", "score"], "header": ["filename", "cm-score"]}
-        clips.to_csv(partial, **columns, index=False, float_format="%.6f", lineterminator="\n")
+    with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter="\t", lineterminator="\n")
+        writer.writerow(["filename", "cm-score"])
+        for key, score in zip(clips["key"], clips["score"], strict=True):
+            writer.writerow([marked_as_text(key), f"{score:.{DECIMALS}f}"])

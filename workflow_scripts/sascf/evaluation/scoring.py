@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
+import statistics
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -19,13 +20,13 @@ from sascf.audio.channels import degrade
 from sascf.audio.signal import UnusableAudio, resample
 from sascf.dataset.labelled import LabelledAudio, open_shards
 from sascf.errors import SascfError
-from sascf.evaluation.metrics import Floats
+from sascf.evaluation.metrics import NO_EVIDENCE, Floats, Indices
 from sascf.features.blocks import RATE
 
-NO_EVIDENCE = 0.0  # the log-likelihood ratio of a clip in which a detector has nothing to judge
 _TRIAL_S = 0.5  # of scoring in this process, to learn how long a clip takes
 _WORKERS_START_S = 4.0  # less work than this is over before other processes would have started
 _BATCH_S = 1.0  # of work in one message to a worker, and so between two steps of progress
+_LARGEST_BATCH = 500
 
 
 class Scoring(Protocol):
@@ -41,21 +42,21 @@ class Unscored(NamedTuple):
 
 
 class Scores(NamedTuple):
-    """Of a run of clips. One that is silent or too short has `NO_EVIDENCE`, and one that cannot be read has NaN."""
+    """Of some clips. One that is silent or too short has `NO_EVIDENCE`, and one that cannot be read has NaN."""
 
-    start: int  # the position of the first
+    positions: Indices
     values: Floats
     unscored: list[Unscored]
 
 
-def score_labelled(detector: Scoring, data: LabelledAudio, channel: str | None = None, start: int = 0) -> Scores:
-    """Any sound is scored, with or without speech. `channel` first degrades it, and positions count from `start`."""
+def score_labelled(detector: Scoring, data: LabelledAudio, channel: str | None = None) -> Scores:
+    """Any sound is scored, with or without speech. `channel` first degrades it."""
     values, unscored = np.full(len(data), np.nan), []
     for position in range(len(data)):
         values[position], reason = _score_clip(detector, data, position, channel)
         if reason:
-            unscored.append(Unscored(start + position, reason, data.where(position)))
-    return Scores(start, values, unscored)
+            unscored.append(Unscored(position, reason, data.where(position)))
+    return Scores(np.arange(len(data)), values, unscored)
 
 
 def _score_clip(detector: Scoring, data: LabelledAudio, position: int, channel: str | None) -> tuple[float, str | None]:
@@ -95,30 +96,47 @@ class Workers:
 
 
 def score_in_batches(
-    detector: Scoring, data: LabelledAudio, channel: str | None = None, workers: Workers | None = None
+    detector: Scoring, data: LabelledAudio, positions: Indices, channel: str | None, workers: Workers
 ) -> Iterator[Scores]:
     """Batches as they finish, in any order. The first are scored here, to learn whether workers are worth starting."""
-    done, started = 0, time.perf_counter()
-    while done < len(data) and (not done or time.perf_counter() - started < _TRIAL_S):
-        yield score_labelled(detector, data.only([done]), channel, done)
-        done += 1
-    clip_s = (time.perf_counter() - started) / max(done, 1)
-    size = math.ceil(_BATCH_S / clip_s)
-    starts = range(done, len(data), size)
-    batches = ((data.only(np.arange(start, min(start + size, len(data)))), start) for start in starts)
-    if workers and workers.count > 1 and (len(data) - done) * clip_s > _WORKERS_START_S:
+    bare = replace(data, rows=data.rows[["key", "label"]], sources=(), notes=())  # the least to send to a worker
+    trial_s: list[float] = []
+    tried = 0
+    while tried < len(positions) and sum(trial_s[1:]) < _TRIAL_S:  # the first score also warms the detector up
+        started, own = time.perf_counter(), positions[tried : tried + 1]
+        scores = _score_batch(detector, _Batch(bare.only(own), own), channel)
+        if not scores.unscored:
+            trial_s.append(time.perf_counter() - started)
+        tried += 1
+        yield scores
+        if tried - len(trial_s) >= _LARGEST_BATCH:  # hardly any clip has a score
+            break
+    clip_s = statistics.fmean(trial_s[1:] or [_BATCH_S / _LARGEST_BATCH])
+    size, rest = min(math.ceil(_BATCH_S / clip_s), _LARGEST_BATCH), positions[tried:]
+    parts = (rest[start : start + size] for start in range(0, len(rest), size))
+    batches = (_Batch(bare.only(part), part) for part in parts)
+    if workers.count > 1 and len(rest) * clip_s > _WORKERS_START_S:
         yield from _in_workers(workers, batches, channel)
     else:
-        yield from (score_labelled(detector, batch, channel, start) for batch, start in batches)
+        yield from (_score_batch(detector, batch, channel) for batch in batches)
 
 
-def _in_workers(
-    workers: Workers, batches: Iterator[tuple[LabelledAudio, int]], channel: str | None
-) -> Iterator[Scores]:
+class _Batch(NamedTuple):
+    clips: LabelledAudio
+    positions: Indices  # in the whole data
+
+
+def _score_batch(detector: Scoring, batch: _Batch, channel: str | None) -> Scores:
+    _, values, unscored = score_labelled(detector, batch.clips, channel)
+    in_whole = [each._replace(position=int(batch.positions[each.position])) for each in unscored]
+    return Scores(batch.positions, values, in_whole)
+
+
+def _in_workers(workers: Workers, batches: Iterator[_Batch], channel: str | None) -> Iterator[Scores]:
     from joblib import Parallel, delayed, parallel_config
 
     run = time.time_ns()  # joblib keeps its processes, and a later run must not meet this one's detector
-    tasks = (delayed(_work)(_Loader(run, workers.load), batch, channel, start) for batch, start in batches)
+    tasks = (delayed(_work)(_Loader(run, workers.load), batch, channel) for batch in batches)
     try:
         with parallel_config("loky", inner_max_num_threads=1):
             yield from Parallel(workers.count, return_as="generator_unordered", batch_size=1, max_nbytes=None)(tasks)
@@ -139,5 +157,5 @@ def _loaded(loader: _Loader) -> Scoring:
     return loader.load()
 
 
-def _work(loader: _Loader, batch: LabelledAudio, channel: str | None, start: int) -> Scores:
-    return score_labelled(_loaded(loader), batch, channel, start)
+def _work(loader: _Loader, batch: _Batch, channel: str | None) -> Scores:
+    return _score_batch(_loaded(loader), batch, channel)

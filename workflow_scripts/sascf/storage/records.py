@@ -38,8 +38,11 @@ class Record(BaseModel):
 
 def write_records(path: Path, columns: Sequence[str], records: Iterable[Record]) -> None:
     """A CSV file with a row per record. Without records, it still has its header."""
-    rows = ([_rounded(getattr(record, name)) for name in columns] for record in records)
-    write_csv(path, columns, rows)
+    write_csv(path, columns, (cells_of(record, columns) for record in records))
+
+
+def cells_of(record: Record, columns: Sequence[str]) -> list[object]:
+    return [_rounded(getattr(record, name)) for name in columns]
 
 
 def _rounded(value: object) -> object:
