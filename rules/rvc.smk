@@ -17,7 +17,7 @@ rule list_voices:
         runtime=growing(10),
     params:
         recipe=recipe("list_voices"),
-        options=options(folder=cfg.rvc.voices, checksums=layout.checksums("voices")),
+        options=options(folder=cfg.rvc.voice_folder, checksums=layout.checksums("voices")),
     shell:
         "job {log:q} conversion.list_voices {params:q} --names {output.names:q} --voices {output.voices:q}"
 
@@ -28,7 +28,7 @@ rule rvc_plan:
         recordings=wiring.recordings(RVC_TASK),
         roots=[layout.corpus_root(role) for role in RVC_TASK.corpora],
         fetched=[wiring.fetched(role) for role in RVC_TASK.corpora],
-        voices=[layout.voice_names] if cfg.rvc.voices else [],
+        voices=[layout.voice_names] if cfg.rvc.voice_folder else [],
     output:
         **wiring.rvc_plan_outputs(),
     log:
@@ -50,11 +50,11 @@ rule rvc_plan:
         "job {log:q} conversion.rvc_plan {params:q} --recordings {input.recordings:q} --roots {input.roots:q} "
         "--voices {input.voices:q} --table {output.table:q} --summary {output.summary:q} "
         "--sources {output.sources:q} --targets {output.targets:q} --genuine {output.genuine:q} "
-        "--fakes {output.fakes:q}"
+        "--fakes {output.fakes:q} --references {output.references:q}"
 
 
 rule rvc_analyse:
-    """One source's content and pitch, which every voice shares."""
+    """Some sources' content and pitch, which every voice shares."""
     input:
         planned=layout.planned(RVC_TASK, "sources", "{slot}"),
         root=wiring.readable(RVC_TASK.speech_role),
@@ -82,13 +82,98 @@ rule rvc_analyse:
         "--weights {input.weights:q} --out {output:q}"
 
 
+rule rvc_match:
+    """How far some of the base model's speaker ids are from each target."""
+    input:
+        planned=rules.rvc_plan.output.targets,
+        analyses=wiring.analyses(),
+        voice=lambda w: wiring.voice(w.slot),
+    output:
+        layout.id_distances("{slot}"),
+    log:
+        layout.log("rvc_match", "{slot}"),
+    benchmark:
+        layout.timing("rvc_match", "{slot}")
+    conda:
+        MODEL_ENV
+    threads: GPU_THREADS if RVC_ON_GPU else 1
+    resources:
+        mem_mb=growing(GPU_MEMORY_MB if RVC_ON_GPU else 4000),
+        runtime=growing(voice_minutes(cfg, RVC_ON_GPU)),
+        gpu=int(RVC_ON_GPU),
+    params:
+        recipe=recipe("rvc_match"),
+        options=options(machine=MACHINE, voices=wiring.voices_place()),
+    shell:
+        "job {log:q} voices.rvc_match {params:q} --planned {input.planned:q} --analyses {input.analyses:q} "
+        "--voice {input.voice:q} --out {output:q}"
+
+
+rule rvc_assign:
+    """Gives each target a speaker id of its own."""
+    input:
+        wiring.id_distances(),
+    output:
+        layout.speaker_ids,
+    log:
+        layout.log("rvc_assign"),
+    benchmark:
+        layout.timing("rvc_assign")
+    conda:
+        CPU_ENV
+    threads: 1
+    resources:
+        mem_mb=growing(500),
+        runtime=growing(10),
+    params:
+        recipe=recipe("rvc_assign"),
+    shell:
+        "job {log:q} voices.rvc_assign {params:q} --distances {input:q} --out {output:q}"
+
+
+VOICE_OPTIONS = options(
+    machine=MACHINE,
+    models=weights_place(RVC_TASK.converter.codec),
+    voices=wiring.voices_place(),
+    health_check=cfg.health_check,
+    results=cfg.results,
+)
+
+
+rule rvc_health:
+    """A voice proves itself on a few utterances before it converts the rest."""
+    input:
+        unpack(lambda w: wiring.voice_inputs(w.slot)),
+    output:
+        verdict=layout.voice_health("{slot}"),
+        source=layout.voice_health_audio("{slot}", "source"),
+        fake=layout.voice_health_audio("{slot}", "fake"),
+    log:
+        layout.log("rvc_health", "{slot}"),
+    benchmark:
+        layout.timing("rvc_health", "{slot}")
+    conda:
+        MODEL_ENV
+    threads: 1
+    resources:
+        mem_mb=growing(GPU_MEMORY_MB if RVC_ON_GPU else 4000),
+        runtime=growing(15),
+        gpu=int(RVC_ON_GPU),
+    params:
+        recipe=recipe("rvc_health"),
+        options=VOICE_OPTIONS,
+    shell:
+        "job {log:q} voices.rvc_health {params:q} --planned {input.planned:q} --analyses {input.analyses:q} "
+        "--voice {input.voice:q} --matches {input.matches:q} --verdict {output.verdict:q} "
+        "--source {output.source:q} --fake {output.fake:q}"
+
+
 rule rvc_convert:
     """One voice's conversions."""
     input:
-        planned=layout.planned(RVC_TASK, "targets", "{slot}"),
-        analyses=wiring.analyses(),
+        unpack(lambda w: wiring.voice_inputs(w.slot)),
         weights=wiring.shared_weights(),
-        voice=lambda w: wiring.voice(w.slot),
+        health=lambda w: wiring.voice_health(w.slot),
     output:
         layout.conversion("{slot}"),
     log:
@@ -104,13 +189,11 @@ rule rvc_convert:
         gpu=int(RVC_ON_GPU),
     params:
         recipe=recipe("rvc_convert"),
-        options=options(
-            machine=MACHINE,
-            voices=cfg.rvc.voices and {"folder": cfg.rvc.voices, "checksums": layout.checksums("voices")},
-        ),
+        options=VOICE_OPTIONS,
     shell:
         "job {log:q} voices.rvc_convert {params:q} --planned {input.planned:q} --analyses {input.analyses:q} "
-        "--weights {input.weights:q} --voice {input.voice:q} --out {output:q}"
+        "--weights {input.weights:q} --voice {input.voice:q} --matches {input.matches:q} --health {input.health:q} "
+        "--out {output:q}"
 
 
 rule rvc_shard:
@@ -143,6 +226,8 @@ rule rvc_manifest:
         shards=wiring.shards(RVC_TASK),
         summary=rules.rvc_plan.output.summary,
         recordings=wiring.recordings(RVC_TASK),
+        matches=wiring.matches(),
+        health=wiring.voice_health(*range(RVC_TASK.target_count)),
     output:
         layout.manifest(RVC_TASK),
     log:
@@ -157,6 +242,7 @@ rule rvc_manifest:
         runtime=growing(10),
     params:
         recipe=recipe("rvc_manifest"),
+        options=options(results=cfg.results),
     shell:
         "job {log:q} conversion.rvc_manifest {params:q} --shards {input.shards:q} --summary {input.summary:q} "
-        "--recordings {input.recordings:q} --out {output:q}"
+        "--recordings {input.recordings:q} --matches {input.matches:q} --health {input.health:q} --out {output:q}"

@@ -86,7 +86,7 @@ def test_loose_in_a_folder_or_zipped(model, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda content, _: {"model": content["weight"], "iteration": 5}, "is a training checkpoint"),
+        (lambda content, _: {"model": {"discriminators.0.bias": torch.ones(1)}}, "is a discriminator"),
         (lambda content, _: content | {"vocoder": "RefineGAN"}, "uses the vocoder RefineGAN"),
         (lambda content, _: content | {"embedder_model": "spin"}, "uses the content encoder spin"),
         (lambda content, _: content | {"config": content["config"][:9]}, "has a config that is not RVC's"),

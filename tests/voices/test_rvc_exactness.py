@@ -17,7 +17,6 @@ from sascf.voices.catalogue import ConversionSettings, Member, VoiceFiles, locat
 from sascf.voices.rvc import pitch
 from sascf.voices.rvc.analyser import RvcAnalyser
 from sascf.voices.rvc.converter import RvcConverter, excitation, pitch_bins
-from sascf.voices.rvc.recordings import convert_stream
 from tests.reference import standin
 from tests.signals import noise, snr_db, voice
 
@@ -140,7 +139,7 @@ def test_cuts_neither_drift_nor_click(standins, device):
     segment = converter.segment
     converter.segment = lambda analysis, ratio, _, phase: segment(analysis, ratio, None, phase)
     chunks = np.array_split(noise(4.013, 16000), 7)
-    pieces, whole = (list(convert_stream(chunks, Steady(), converter, 0, seconds)) for seconds in (1, 20))
+    pieces, whole = (list(converter.convert_recording(chunks, Steady(), 0, seconds)) for seconds in (1, 20))
     assert len(pieces) > 2 and len(whole) == 1 and len(whole[0]) == round(4.013 * 32000)
     assert np.abs(np.concatenate(pieces) - whole[0]).max() < 0.02 * np.abs(whole[0]).max()
 

@@ -35,7 +35,6 @@ class Layout:
         self.lock = self.work / "run.lock"
         self.gpu_locks = self.work / "gpus"
         self.backbone = self.work / "weights" / "backbone-files.json"
-        self.base_model = self.work / "rvc" / "base.json"
         self.speaker_ids = self.work / "rvc" / "speaker-ids.json"
         self.journal = results / "records" / "run.jsonl"
         self.owned = results / "records" / "owned.json"
@@ -122,8 +121,11 @@ class Layout:
     def voice_health(self, slot: int | str) -> Path:
         return self.work / "rvc" / f"health-{slot}.json"
 
+    def voice_health_folder(self, slot: int | str) -> Path:
+        return self.results / "health" / "voices" / str(slot)
+
     def voice_health_audio(self, slot: int | str, label: str) -> Path:
-        return self.results / "health" / "voices" / str(slot) / f"{label}.wav"
+        return self.voice_health_folder(slot) / f"{label}.wav"
 
     def conversion(self, slot: int | str) -> Path:
         return self.work / "rvc" / f"conversion-{slot}.zip"

@@ -1,9 +1,10 @@
-"""What both converters share. A source is analysed once, and any number of voices convert from the analysis."""
+"""What all converters share. A source is analysed once, and any number of voices convert from the analysis."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -12,10 +13,9 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from sascf.audio.signal import Audio
-from sascf.voices.catalogue import ConversionSettings
-
-RATE = 16_000
-HOP = 160  # pitch comes in frames of 10 ms
+from sascf.errors import SascfError
+from sascf.voices.catalogue import HOP, RATE, ConversionSettings, VoiceFiles
+from sascf.voices.segments import fade_in_from, segments
 
 Floats = NDArray[np.float32]
 Analysis = Mapping[str, NDArray[Any]]  # always with `pitch_hz` (0 where unvoiced) and `samples`
@@ -23,6 +23,21 @@ Analysis = Mapping[str, NDArray[Any]]  # always with `pitch_hz` (0 where unvoice
 _CUTOFF_HZ, _ORDER = 48, 5
 _EDGE_SAMPLES = 3 * (_ORDER + 1)
 _RINGING_SAMPLES = RATE // 4
+_FADE_SAMPLES = 2 * HOP
+
+
+class Heard(NamedTuple):
+    audio: Audio  # at 16 kHz
+    analysis: Analysis
+
+
+@dataclass(frozen=True)
+class Target:
+    """Whom a converter imitates."""
+
+    speech: Sequence[Analysis]  # of that speaker's own recordings, if there are any
+    voice: VoiceFiles | None = None
+    speaker_id: int | None = None  # if `voice` is a base model. Then `speech` is analysed in full, as sources are
 
 
 class Analyser(ABC):
@@ -30,9 +45,9 @@ class Analyser(ABC):
     def analyse(self, audio: Audio) -> Analysis:
         """All that any voice needs to know about a 16 kHz source. The high-pass is applied here."""
 
-    @abstractmethod
     def analyse_target(self, audio: Audio) -> Analysis:
         """The part of that which a converter reads from its target's speech."""
+        return self.analyse(audio)
 
     def analyse_many(self, clips: Iterable[Audio]) -> Iterator[Analysis]:
         """`analyse` for each clip, in order. An analyser that gains from batches overrides this and the next."""
@@ -51,6 +66,7 @@ class Request(NamedTuple):
 
 
 class Converter(ABC):
+    sample_rate = RATE  # of what `convert_recording` returns
     device = "cpu"
     precision = "float32"  # on a GPU it can widen while clips go through, so read it after the last one
 
@@ -64,6 +80,27 @@ class Converter(ABC):
     def convert_many(self, requests: Iterable[Request]) -> Iterator[Audio]:
         """`convert` for each request, in order. A converter that gains from batches overrides this."""
         return (self.convert(*request) for request in requests)
+
+    def convert_recording(self, chunks: Iterable[Audio], analyser: Analyser, seed: int) -> Iterator[Audio]:
+        """16 kHz chunks of any total length, converted segment by segment. The first voiced one sets the shift."""
+        source_hz, tail = None, np.zeros(0, np.float32)
+        for number, (audio, before, after) in enumerate(segments(chunks)):
+            analysis = analyser.analyse(audio)
+            source_hz = source_hz or median_pitch_hz([analysis])
+            fake = self.checked(self.convert(analysis, source_hz, seed + number), len(audio))[before:]
+            fade_in_from(tail, fake)
+            samples = len(fake) - after
+            tail = fake[samples : samples + _FADE_SAMPLES]
+            yield fake[:samples]
+
+    def checked(self, fake: Audio, samples: int) -> Audio:
+        """What `convert` returned for a source of so many samples, once it is sure to be usable."""
+        name, fake = type(self).__name__, np.asarray(fake, np.float32)
+        if fake.shape != (samples,):
+            raise SascfError(f"{name} returned audio of shape {fake.shape} for {samples} samples. Tell its author.")
+        if not np.isfinite(fake).all():
+            raise SascfError(f"{name} returned NaN or infinity. Check its weights.")
+        return fake
 
     def pitch_ratio(self, source_median_hz: float | None) -> float:
         if self.settings.semitones != "auto":

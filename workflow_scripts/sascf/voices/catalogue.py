@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import zipfile
@@ -10,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import IO, Annotated, Any, Literal
+from typing import IO, Annotated, Any, Final, Literal
 
 from pydantic import Field, field_validator
 
@@ -20,6 +21,9 @@ from sascf.settings import Section, lower_case
 from sascf.storage.download import HubFile, on_hub
 from sascf.storage.listing import is_litter
 
+RATE = 16_000  # of what analysers hear and converters return
+HOP = 160  # pitch comes in frames of 10 ms
+
 _REPOSITORY, _REVISION = "lj1995/VoiceConversionWebUI", "e6d0c1a17da07c33557852f9dfa2bd44cc75737d"
 SHARED_FOLDER = "RVC"
 PITCH_FILE, CONTENT_FILE = "rmvpe.pt", "hubert_base/pytorch_model.bin"
@@ -28,10 +32,19 @@ _DIGESTS = {
     CONTENT_FILE: "cc8c20f4b90a520757260197a3ff2505705a7adbd20ad9eeaa4e1a9b38442ef5",
 }
 SHARED_FILES = tuple(on_hub(name, HubFile(_REPOSITORY, name, _REVISION), digest) for name, digest in _DIGESTS.items())
+BASE: Final = "base"  # in place of a voice's path: the voices of the converter's own base model
+BASE_FILE = on_hub(
+    "f0G40k.pth",
+    HubFile(_REPOSITORY, "pretrained_v2/f0G40k.pth", _REVISION),
+    "3b2c44035e782c4b14ddc0bede9e2f4a724d025cd073f736d4f43708453adfcb",
+)
+
+PROBES, PROBE_S = 2, 1.5  # what every id of the base model resynthesises of each target. They set the search's cost
 
 MOST_SEMITONES = 36
 LARGEST_MODEL_BYTES, LARGEST_INDEX_BYTES = 1000 * 10**6, 2000 * 10**6
-_TRAINING_CHECKPOINT = re.compile(r"(f0)?[GD](_\d+|_latest|\d\dk)\.pth", re.IGNORECASE)
+_VOICE_SUFFIXES = (".pth", ".zip")
+_TRAINING_CHECKPOINT = re.compile(r"(f0)?(?P<network>[GD])(_\d+|_latest|\d\dk)\.pth", re.IGNORECASE)
 
 
 class ConversionSettings(Section):
@@ -99,13 +112,45 @@ class VoiceFiles:
         return tuple(dict.fromkeys(member.path for member in (self.model, *self.indexes)))
 
 
+@dataclass(frozen=True)
+class Match:
+    """The speaker id of a base model that was found for a speaker."""
+
+    speaker_id: int
+    distance_db: float
+    margin_db: float  # how much farther the best other id is. Negative if that is closer, but went to another speaker
+
+    def __str__(self) -> str:
+        return f"speaker id {self.speaker_id}, at {self.distance_db:.2f} dB, with a margin of {self.margin_db:.2f} dB"
+
+
+def names_base(written: object) -> bool:
+    """Whether this is the word for the base model's voices. It is refused where it could also mean a folder."""
+    if lower_case(written) != BASE:
+        return False
+    if (folder := Path(str(written))).is_dir() and any(_holds_model(path) for path in _listing(folder)):
+        raise SascfError(
+            f"{BASE} means the base model, but {folder} is also a folder of voices. Write ./{folder} for it, "
+            "or else rename it."
+        )
+    return True
+
+
+def _holds_model(path: Path) -> bool:
+    return any(file.suffix.lower() in _VOICE_SUFFIXES for file in (path, *path.glob("*")))
+
+
+def base_voice(model: Path) -> VoiceFiles:
+    return VoiceFiles(BASE, Member(model), indexes=())
+
+
 def find_voices(folder: Path) -> dict[str, VoiceFiles]:
     """Each `NAME.pth`, `NAME.zip` and `NAME/` in `folder`, by name."""
     if not folder.is_dir():
         raise SascfError(f"{folder} is not a folder. Set rvc.voices to the folder that holds the voices.")
     voices: dict[str, VoiceFiles] = {}
     for path in _listing(folder):
-        if path.is_dir() or path.suffix.lower() in (".pth", ".zip"):
+        if path.is_dir() or (path.suffix.lower() in _VOICE_SUFFIXES and not _is_discriminator(path.name)):
             voice = locate_voice(path)
             if (first := voices.setdefault(voice.name, voice)) is not voice:
                 raise SascfError(f"{first.model} and {voice.model} are both the voice {voice.name}. Remove one.")
@@ -172,9 +217,25 @@ def _ending(members: Sequence[Member], suffix: str) -> list[Member]:
 
 
 def _voice_models(members: Sequence[Member]) -> list[Member]:
-    """Training checkpoints count only where there is nothing else, so that loading can say what they are."""
+    """Where a trainer's folder holds no finished voice, its latest checkpoint counts."""
     models = _ending(members, ".pth")
-    return [model for model in models if not _TRAINING_CHECKPOINT.fullmatch(model.name)] or models[-1:]
+    finished = [model for model in models if not _TRAINING_CHECKPOINT.fullmatch(model.name)]
+    if finished or not models:
+        return finished
+    latest = max(_progress(model.name) for model in models)
+    return [model for model in models if _progress(model.name) == latest]
+
+
+def _progress(checkpoint: str) -> tuple[bool, float]:
+    """Orders checkpoints. A discriminator counts only where there is nothing else, so that loading can name it."""
+    digits = re.search(r"_(\d+)", checkpoint)
+    step = int(digits[1]) if digits else math.inf if "latest" in checkpoint.lower() else -1
+    return not _is_discriminator(checkpoint), step
+
+
+def _is_discriminator(name: str) -> bool:
+    found = _TRAINING_CHECKPOINT.fullmatch(name)
+    return found is not None and found["network"].upper() == "D"
 
 
 def _only_voice(path: Path, name: str, members: Sequence[Member]) -> VoiceFiles:

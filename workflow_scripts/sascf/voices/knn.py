@@ -24,13 +24,14 @@ from sascf.voices.base import (
     Analysis,
     Converter,
     Floats,
+    Target,
     centred_frames,
     high_pass,
     median_pitch_hz,
     nearest,
     weighted_mean,
 )
-from sascf.voices.catalogue import ConversionSettings, VoiceFiles
+from sascf.voices.catalogue import ConversionSettings
 from sascf.voices.yin import track_pitch
 
 MOST_TARGET_S = 300
@@ -50,10 +51,8 @@ def load_analyser(weights: Path, device: str) -> KnnAnalyser:
     return KnnAnalyser()
 
 
-def load_converter(
-    voice: VoiceFiles | None, target_speech: Sequence[Analysis], settings: ConversionSettings, device: str
-) -> KnnConverter:
-    return KnnConverter(target_speech, settings)
+def load_converter(target: Target, settings: ConversionSettings, weights: Path, device: str) -> KnnConverter:
+    return KnnConverter(target.speech, settings)
 
 
 class KnnAnalyser(Analyser):
@@ -72,8 +71,6 @@ class KnnAnalyser(Analyser):
             "rms": np.linalg.norm(frames, axis=1),
             "cepstra": cepstra[:, :_CEPSTRAL_TERMS].copy(),
         }
-
-    analyse_target = analyse
 
 
 class KnnConverter(Converter):

@@ -17,9 +17,9 @@ class ConversionForesight(ForesightBase):
 
     def _voices(self) -> Documents:
         rvc = self._config.rvc
-        if not rvc.voices or not rvc.voices.is_dir():
+        if not rvc.voice_folder or not rvc.voice_folder.is_dir():
             raise OutOfReach
-        voices = choose_voices(rvc.voices, rvc.targets, self._config.seed)
+        voices = choose_voices(rvc.voice_folder, rvc.targets, self._config.seed)
         return voice_documents(voices, self._checksums("voices"))
 
     def _rvc_plan(self) -> Documents:
@@ -28,7 +28,8 @@ class ConversionForesight(ForesightBase):
         return rvc_plan_documents(
             self.scanned(task.speech_role),
             self.scanned(SCENES) if config.rvc.mix_scenes else None,
-            parse_document(self._survey(names), list[str]) if config.rvc.voices else None,
+            parse_document(self._survey(names), list[str]) if config.rvc.voice_folder else None,
+            sources=config.rvc.sources,
             targets=config.rvc.targets,
             seed=config.seed,
             splits=config.splits,

@@ -6,17 +6,19 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from sascf.corpora.recordings import Excerpt
-from sascf.dataset.conditions import SPLITS
 from sascf.dataset.rows import WeightFile
 from sascf.dataset.settings import Splits
 from sascf.dataset.sharding import portions_of
-from sascf.dataset.tasks.conversion import plan as conversion_plan
+from sascf.dataset.tasks.conversion.casting import CASTINGS
 from sascf.dataset.tasks.conversion.manifest import Cast
-from sascf.dataset.tasks.conversion.task import LONGEST_ROW_S
+from sascf.dataset.tasks.conversion.pieces import Pieces, is_audible
+from sascf.dataset.tasks.conversion.plan import REFERENCE_COLUMNS, Planner, divide
+from sascf.dataset.tasks.conversion.task import LONGEST_ROW_S, analysis_jobs
 from sascf.dataset.windows import Windows
 from sascf.pipeline.planning.base import Documents, Scanned, planned_documents
 from sascf.storage.checksums import Checksums
 from sascf.storage.documents import document_text
+from sascf.storage.tables import csv_text
 from sascf.voices.catalogue import VoiceFiles
 
 
@@ -36,6 +38,7 @@ def rvc_plan_documents(
     scenes: Scanned | None,
     voices: Sequence[str] | None,
     *,
+    sources: str,
     targets: int | Sequence[str],
     seed: int,
     splits: Splits,
@@ -44,27 +47,29 @@ def rvc_plan_documents(
     seconds: float,
 ) -> Documents:
     """Without `voices`, the targets are speakers of the corpus."""
-    planner = conversion_plan.Planner(speech.recordings, min(seconds, LONGEST_ROW_S), partial(_audible, speech), seed)
-    plan = planner.plan(
-        voices or planner.speakers_as_targets(targets),
+    pieces = Pieces(speech.recordings, min(seconds, LONGEST_ROW_S), partial(_audible, speech), seed)
+    wanted = voices or (targets if isinstance(targets, int) else sorted(targets))
+    casting = CASTINGS[sources](pieces, wanted, splits.shares, seed)
+    if not voices:
+        casting.require_speakers()
+    plan = Planner(pieces, casting, seed).plan(
         sizes=split_sizes,
         shares=splits.shares,
         scenes=scenes.recordings if scenes else [],
         windows=Windows(seconds, seed, speech_levels=speech.levels, scene_levels=(scenes or speech).levels),
     )
-    # The config fixes the number of jobs, so those beyond the corpus's sources get nothing to do.
-    idle = max(len(plan.targets), len(SPLITS)) - len(plan.sources)
     portions = portions_of(split_sizes, shard_size)
     slices: dict[str, Sequence[object]] = {
         "summary": [Cast.of(plan).model_dump()],
-        "sources": [*map(plan.work_of_source, plan.sources), *[conversion_plan.SourceWork()] * idle],
-        "targets": list(map(plan.work_of_target, plan.targets)),
-        "genuine": list(conversion_plan.divide(plan.genuine, portions)),
-        "fakes": list(conversion_plan.divide(plan.fakes, portions)),
+        "sources": plan.work_of_sources(analysis_jobs(len(plan.targets))),
+        "targets": plan.work_of_targets(),
+        "genuine": list(divide(plan.genuine, portions)),
+        "fakes": list(divide(plan.fakes, portions)),
     }
-    return planned_documents([clip.as_row() for clip in plan.genuine + plan.fakes], slices)
+    references = {"references": [csv_text(REFERENCE_COLUMNS, plan.reference_rows())]}
+    return planned_documents([clip.as_row() for clip in plan.genuine + plan.fakes], slices) | references
 
 
 def _audible(speech: Scanned, pieces: Sequence[Excerpt]) -> set[Excerpt]:
     reader = speech.reader()
-    return {piece for piece in pieces if conversion_plan.is_audible(reader.read(piece)[0])}
+    return {piece for piece in pieces if is_audible(reader.read(piece)[0])}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,8 +18,8 @@ from sascf.storage.download import fetch_missing
 from sascf.voices.base import HOP, RATE, Analyser, Analysis, Floats, high_pass
 from sascf.voices.catalogue import CONTENT_FILE, PITCH_FILE, SHARED_FILES, SHARED_FOLDER
 from sascf.voices.rvc.pitch import Rmvpe, log_mel, pitch_of
+from sascf.voices.segments import CONTEXT_SAMPLES
 
-CONTEXT_SAMPLES = RATE  # on each side of what is converted
 CONTEXT_FRAMES = CONTEXT_SAMPLES // HOP
 
 # Fixed, and not taken from the free memory: a clip's rounding depends on its batch, and a rebuild must repeat it.
@@ -106,6 +107,12 @@ def _prepare_source(audio: Audio, before: int = 0, after: int = 0) -> _Prepared:
 def _prepare_target(audio: Audio) -> _Prepared:
     filtered = high_pass(audio)
     return _Prepared(filtered, log_mel(filtered))
+
+
+def own_content(analysis: Analysis, version: str) -> Floats:
+    """The content of a source itself, without the mirrored context around it."""
+    first = CONTEXT_FRAMES // 2
+    return analysis[version][first : first + math.ceil(int(analysis["samples"]) / (2 * HOP))]
 
 
 def loudness(audio: Audio, rate: int) -> Floats:

@@ -6,7 +6,7 @@ import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,12 +19,13 @@ from sascf.engine.backends.choice import backend_for
 from sascf.engine.devices import choose_device, tensor_cores
 from sascf.engine.precision import LOUD_DBFS, QUIET_DBFS, QUIET_SHARE, Probe, calibrated
 from sascf.errors import SascfError
-from sascf.voices.base import RATE, Analysis, Converter, Floats, Request, high_pass
+from sascf.voices.base import RATE, Analyser, Analysis, Converter, Floats, Request, high_pass, median_pitch_hz
 from sascf.voices.catalogue import ConversionSettings, VoiceFiles
-from sascf.voices.rvc.analyser import CONTEXT_FRAMES, loudness
+from sascf.voices.rvc.analyser import CONTEXT_FRAMES, RvcAnalyser, loudness
 from sascf.voices.rvc.index import Index, choose_index
 from sascf.voices.rvc.synthesizer import DECODER_REACH, FLOW_REACH, Synthesizer
 from sascf.voices.rvc.voice_file import CONTENT_WIDTHS, FRAME_RATE, Voice, read_voice
+from sascf.voices.segments import SEGMENT_S, fade_in_from, segments
 
 OVERLAP_FRAMES = 2  # made beyond the end, to fade into the next segment
 _PRIOR_NOISE, _SINE_LEVEL, _VOICED_NOISE = 0.66666, 0.1, 0.003
@@ -52,15 +53,25 @@ class _Job:
 
 class RvcConverter(Converter):
     def __init__(
-        self, voice: Voice, index: Index | None, settings: ConversionSettings, target_hz: float | None
+        self,
+        voice: Voice,
+        index: Index | None,
+        settings: ConversionSettings,
+        target_hz: float | None,
+        *,
+        backend: Backend | None = None,
     ) -> None:
+        """A `backend` is used as it is. By default the device's own is calibrated for this voice."""
         super().__init__(settings, target_hz)
         self._name, self._index = voice.weights.source, index
         self.design = voice.design
         self.sample_rate = voice.design.sample_rate
-        self.synthesizer = Synthesizer(voice.design, voice.weights)
+        self.synthesizer = Synthesizer(voice.design, voice.weights, voice.speaker_id)
         self.device = voice.weights.device.type
-        self.use(backend_for(voice.weights.device))
+        if backend:
+            self.backend, self.precision = backend, backend.precision
+        else:
+            self.use(backend_for(voice.weights.device))
 
     @classmethod
     def load(
@@ -111,6 +122,22 @@ class RvcConverter(Converter):
         if self.device == "cuda":  # a GPU does not wait for the caller to store its output
             synthesised = prefetch(synthesised)
         return map_in_threads(self._finish_request, chain.from_iterable(synthesised))
+
+    def convert_recording(
+        self, chunks: Iterable[Audio], analyser: Analyser, seed: int, segment_s: float = SEGMENT_S
+    ) -> Iterator[Audio]:
+        """At the voice's own rate. Each segment's sine wave continues the last one's, so they are faded in phase."""
+        random = np.random.default_rng(seed)
+        source_hz = phase = None
+        tail = np.zeros(0, np.float32)
+        for audio, before, after in segments(chunks, segment_s):
+            analysis = cast(RvcAnalyser, analyser).analyse(audio, before, after)
+            source_hz = source_hz or median_pitch_hz([analysis])
+            converted, phase = self.segment(analysis, self.pitch_ratio(source_hz), random, phase)
+            fade_in_from(tail, converted)
+            samples = resampled_length(int(analysis["samples"]), RATE, self.sample_rate)
+            tail = converted[samples:]
+            yield converted[:samples]
 
     def segment(
         self, analysis: Analysis, pitch_ratio: float, random: np.random.Generator | None, phase: float | None = None

@@ -23,6 +23,11 @@ class Index:
     centroids: Floats
     lists: list[Floats]  # the vectors nearest to each centroid
 
+    @classmethod
+    def exact(cls, vectors: Floats) -> Index:
+        """One list, so that every vector is searched."""
+        return cls(centroids=vectors[:1], lists=[vectors])
+
     def retrieve(self, frames: Floats) -> Floats:
         """Each frame's nearest vectors within its nearest centroid's list, averaged. An empty list keeps the frame."""
         nearest_centroids, _ = nearest(frames, self.centroids, 1)

@@ -19,6 +19,7 @@ from sascf.engine.backends.reference import evaluate
 from sascf.engine.checkpoint import Weights
 from sascf.engine.layers import TANH, AddSide, Chain, Conv, Layer, LeakyRelu
 from sascf.engine.loaders import load_conv, load_upsampler
+from sascf.errors import SascfError
 from sascf.voices.rvc.voice_file import CONTENT_WIDTHS, Design
 
 FLOW_REACH, DECODER_REACH = 24, 16  # frames on each side that can affect an output
@@ -200,8 +201,11 @@ class Decoder:
 
 
 class Synthesizer:
-    def __init__(self, design: Design, weights: Weights) -> None:
-        speaker = weights.tensor("emb_g.weight", -1, -1)[0]
+    def __init__(self, design: Design, weights: Weights, speaker_id: int) -> None:
+        speakers = weights.tensor("emb_g.weight", -1, -1)
+        if not 0 <= speaker_id < len(speakers):
+            raise SascfError(f"{weights.source} has no speaker id {speaker_id}. Choose 0 to {len(speakers) - 1}.")
+        speaker = speakers[speaker_id]
         self.prior = Prior(weights / "enc_p", design)
         self._flow = [Coupling(weights / "flow.flows" / index, design, speaker) for index in (6, 4, 2, 0)]
         self.decoder = Decoder(weights / "dec", design, speaker)

@@ -1,4 +1,4 @@
-"""Opening a voice's `.pth` file, and saying what is wrong with the files that people mistake for one."""
+"""Opening a voice's `.pth` file or a training checkpoint, and saying what is wrong with files mistaken for one."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import torch
 
 from sascf.engine.checkpoint import Weights, read_checkpoint
+from sascf.engine.hifigan import DILATIONS
 from sascf.errors import SascfError
 from sascf.voices.catalogue import LARGEST_MODEL_BYTES, Member
 
@@ -18,6 +19,15 @@ FRAME_RATE = 100
 CONTENT_WIDTHS = {"v1": 256, "v2": 768}
 _MOST_DILATION, _LONGEST_BLOCK = 5, 11  # a decoder's reach is worked out from these
 _HIGHEST_RATE = 96_000
+
+# A training checkpoint has no config. These are the upsampling rates that the WebUI pairs with each set of kernels.
+_STRIDES_BY_KERNELS = {
+    (16, 16, 4, 4): [(10, 10, 2, 2)],
+    (20, 16, 4, 4): [(10, 8, 2, 2)],
+    (24, 20, 4, 4): [(12, 10, 2, 2)],
+    (16, 16, 4, 4, 4): [(10, 4, 2, 2, 2), (10, 6, 2, 2, 2)],
+}
+_BINS_AT_32K = 513  # of the spectrogram that training reads; the higher rates have 1025
 
 
 class _Config(NamedTuple):
@@ -67,17 +77,19 @@ class Design:
 class Voice:
     design: Design
     weights: Weights
+    speaker_id: int = 0  # a trained voice is the first of its model's speakers
+
+    def has_speaker(self, speaker_id: int) -> bool:
+        return 0 <= speaker_id < len(self.weights.tensor("emb_g.weight", -1, -1))
 
 
 def read_voice(member: Member, device: torch.device) -> Voice:
     with member.open(LARGEST_MODEL_BYTES) as file:
         content = read_checkpoint(io.BytesIO(file.read()), str(member))
-    if "config" not in content and "model" in content:
-        raise SascfError(
-            f"{member} is a training checkpoint, not a voice. Use the .pth file of about 55 MB from the trainer's "
-            "weights folder, or extract one from the G_ checkpoint in the WebUI's 'ckpt Processing' tab."
-        )
-    weights = Weights(content, str(member), device).section("weight")
+    is_checkpoint = "config" not in content and "model" in content
+    weights = Weights(content, str(member), device).section("model" if is_checkpoint else "weight")
+    if any(str(name).startswith("discriminators.") for name in weights.tensors):
+        raise SascfError(f"{member} is a discriminator, which cannot convert. Use the G_ checkpoint beside it.")
     vocoder = content.get("vocoder") or "HiFi-GAN"
     has_foreign_layers = any(str(name).startswith(("dec.mrfs.", "dec.mel_conv.")) for name in weights.tensors)
     if vocoder != "HiFi-GAN" or has_foreign_layers:
@@ -87,9 +99,63 @@ def read_voice(member: Member, device: torch.device) -> Voice:
     if str(encoder).lower() not in ("contentvec", "hubert_base"):
         raise SascfError(f"{member} uses the content encoder {encoder}. Use a voice that was trained with ContentVec.")
     try:
-        return Voice(_design(content["config"], weights), weights)
-    except (LookupError, TypeError, ValueError) as error:
-        raise SascfError(f"{member} has a config that is not RVC's ({error}). Use a v1 or v2 voice.") from error
+        return Voice(_design(_config_from_shapes(weights) if is_checkpoint else content["config"], weights), weights)
+    except (LookupError, TypeError, ValueError, ZeroDivisionError) as error:
+        fault = "has layers that are" if is_checkpoint else "has a config that is"
+        raise SascfError(f"{member} {fault} not RVC's ({error}). Use a v1 or v2 voice.") from error
+
+
+def _config_from_shapes(weights: Weights) -> list[Any]:
+    """The `config` that the WebUI would write on extracting a voice from this checkpoint."""
+    width, latent, _ = _shape(weights, "dec.conv_pre")
+    filters, hidden, filter_size = _shape(weights, "enc_p.encoder.ffn_layers.0.conv_1")
+    head_width = weights.tensor("enc_p.encoder.attn_layers.0.emb_rel_k", -1, -1, -1).shape[2]
+    kernels = tuple(_shape(weights, f"dec.ups.{stage}")[2] for stage in range(_count(weights, "dec.ups")))
+    strides = _strides(kernels, weights)
+    blocks = range(_count(weights, "dec.resblocks") // len(kernels))
+    config = _Config(
+        spectrogram_bins=None,
+        segment_size=None,
+        latent=latent,
+        hidden=hidden,
+        filters=filters,
+        heads=hidden // head_width,
+        layers=_count(weights, "enc_p.encoder.attn_layers"),
+        filter_size=filter_size,
+        dropout=None,
+        block_type="1",
+        block_sizes=[_shape(weights, f"dec.resblocks.{block}.convs1.0")[2] for block in blocks],
+        dilations=[DILATIONS] * len(blocks),
+        strides=strides,
+        width=width,
+        stride_sizes=kernels,
+    )
+    return [*config, FRAME_RATE * math.prod(strides)]
+
+
+def _strides(kernels: tuple[int, ...], weights: Weights) -> tuple[int, ...]:
+    """v1's decoders for 32 and 48 kHz have the same kernels, so another layer must tell them apart."""
+    if kernels not in _STRIDES_BY_KERNELS:
+        raise ValueError(f"upsampling kernels {list(kernels)}")
+    lowest, highest = _STRIDES_BY_KERNELS[kernels][0], _STRIDES_BY_KERNELS[kernels][-1]
+    if lowest == highest:
+        return lowest
+    if "dec.noise_convs.0.weight" in weights:
+        return lowest if _shape(weights, "dec.noise_convs.0")[2] == 2 * math.prod(lowest[1:]) else highest
+    return lowest if _shape(weights, "enc_q.pre")[1] == _BINS_AT_32K else highest
+
+
+def _shape(weights: Weights, convolution: str) -> torch.Size:
+    """Of its weight, however weight normalisation names that."""
+    names = ("weight_v", "parametrizations.weight.original1")
+    own = weights / convolution
+    return own.tensor(next((name for name in names if name in own), "weight"), -1, -1, -1).shape
+
+
+def _count(weights: Weights, modules: str) -> int:
+    """How many numbered modules lie under that name."""
+    inside = (str(name).removeprefix(f"{modules}.") for name in weights.tensors if str(name).startswith(f"{modules}."))
+    return len({name.partition(".")[0] for name in inside})
 
 
 def _design(items: Sequence[Any], weights: Weights) -> Design:

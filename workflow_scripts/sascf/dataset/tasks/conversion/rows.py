@@ -16,10 +16,11 @@ from sascf.corpora.recordings import Excerpt, in_reading_order
 from sascf.dataset.mix import mix
 from sascf.dataset.rows import Rendered
 from sascf.dataset.settings import Mix
-from sascf.dataset.tasks.conversion.plan import Clip, SourceWork, TargetWork, piece_name
+from sascf.dataset.tasks.conversion.pieces import piece_name
+from sascf.dataset.tasks.conversion.plan import Clip, SourceWork, TargetWork
 from sascf.seeding import seeded_number
 from sascf.storage.stores import Store
-from sascf.voices.base import RATE, Analyser, Analysis, Converter, Request, high_pass, median_pitch_hz
+from sascf.voices.base import RATE, Analyser, Analysis, Converter, Heard, Request, high_pass, median_pitch_hz
 
 if TYPE_CHECKING:
     from sascf.corpora.reader import Reader
@@ -35,19 +36,24 @@ class _Levelled(NamedTuple):
     genuine: Audio  # the same through the high-pass, as its row holds it
 
 
-def analysed_source(work: SourceWork, reader: Reader, analyser: Analyser) -> Iterator[tuple[str, NDArray[Any]]]:
-    """A speaker's genuine rows, and one analysis of each piece that any voice converts or learns from."""
-    converted = set(work.converted)
-    only_learnt_from = set(work.references) - converted
+def analysed_source(
+    work: SourceWork, reader: Reader, analyser: Analyser, *, all_in_full: bool
+) -> Iterator[tuple[str, NDArray[Any]]]:
+    """A speaker's genuine rows, and one analysis of each piece that any voice converts or learns from.
+
+    With `all_in_full`, what a voice only learns from is analysed as a source is.
+    """
+    in_full = {*work.converted, *(work.references if all_in_full else ())}
+    only_learnt_from = set(work.references) - in_full
     pieces, pitches = in_reading_order(work.pieces), []
     for start in range(0, len(pieces), _PIECES_AT_ONCE):
         held = list(map_in_threads(partial(_levelled, reader), pieces[start : start + _PIECES_AT_ONCE]))
-        of_sources = analyser.analyse_many([each.source for each in held if each.piece in converted])
+        of_sources = analyser.analyse_many([each.source for each in held if each.piece in in_full])
         of_targets = analyser.analyse_targets([each.source for each in held if each.piece in only_learnt_from])
         for piece, _, genuine in held:
             yield _audio_entry(piece), genuine
-            if piece in converted or piece in only_learnt_from:
-                analysis = next(of_sources if piece in converted else of_targets)
+            if piece in in_full or piece in only_learnt_from:
+                analysis = next(of_sources if piece in in_full else of_targets)
                 pitches.append({"pitch_hz": analysis["pitch_hz"]})
                 yield from ((f"{piece_name(piece)}/analysis/{name}", array) for name, array in analysis.items())
     yield f"{work.speaker}/median_hz", np.array(median_pitch_hz(pitches) or 0.0)
@@ -64,6 +70,17 @@ def analysis_of(piece: Excerpt, analyses: Store) -> Analysis:
     return analyses.group(f"{piece_name(piece)}/analysis")
 
 
+def references_longest_first(work: TargetWork, analyses: Store) -> Iterator[Heard]:
+    for piece in sorted(work.references, key=lambda piece: -piece.seconds):
+        yield Heard(analyses[_audio_entry(piece)], analysis_of(piece, analyses))
+
+
+def trial_pairs(work: TargetWork, analyses: Store, converter: Converter, seed: int) -> list[tuple[Audio, Audio]]:
+    """Each piece's genuine row, and its fake one."""
+    fakes = (fake for _, fake in converted_pieces(work, analyses, converter, seed))
+    return [(analyses[_audio_entry(piece)], fake) for (_, piece), fake in zip(work.pieces, fakes, strict=True)]
+
+
 def converted_pieces(work: TargetWork, analyses: Store, converter: Converter, seed: int) -> Iterator[tuple[str, Audio]]:
     def request(speaker: str, piece: Excerpt) -> Request:
         median_hz = float(analyses[f"{speaker}/median_hz"]) or None
@@ -72,7 +89,8 @@ def converted_pieces(work: TargetWork, analyses: Store, converter: Converter, se
 
     fakes = converter.convert_many(request(speaker, piece) for speaker, piece in work.pieces)
     for (_, piece), fake in zip(work.pieces, fakes, strict=True):
-        yield _audio_entry(piece, work.target), _matched(fake, analyses[_audio_entry(piece)])
+        genuine = analyses[_audio_entry(piece)]
+        yield _audio_entry(piece, work.target), _matched(converter.checked(fake, len(genuine)), genuine)
 
 
 def _matched(fake: Audio, genuine: Audio) -> Audio:

@@ -1,0 +1,44 @@
+"""Telling a working voice from a broken one, by whether its conversions still say what their sources say."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from statistics import fmean
+
+import numpy as np
+from scipy import fft
+
+from sascf.audio.signal import Audio
+from sascf.voices.base import HOP, RATE, Floats
+from sascf.voices.spectra import log_mel, speech_frames
+
+PASS_MARK = 0.35  # `benchmarks/voice_health.py` derives it
+UTTERANCES = 3  # a voice's score is their mean
+_TERMS = slice(1, 13)  # of the cepstrum. Term 0 is loudness, which RVC copies from the source whatever it says
+_MOST_LAG_FRAMES = round(0.1 * RATE / HOP)  # the real conversions that set the mark are 60 ms late
+
+
+def score(pairs: Iterable[tuple[Audio, Audio]]) -> float:
+    """A voice's score, from pairs of a source and its conversion."""
+    return round(fmean(similarity(source, fake) for source, fake in pairs), 3)
+
+
+def similarity(source: Audio, fake: Audio) -> float:
+    """The correlation of two clips' mel cepstra where the source has speech, from -1 to 1. Both are at 16 kHz.
+
+    Each term's mean is removed, since that belongs to the speaker. The best lag up to 0.1 s counts.
+    """
+    levels = log_mel(source)
+    speaking = np.flatnonzero(speech_frames(levels))
+    said, converted = _cepstra(levels)[speaking], _cepstra(log_mel(fake))
+    lags = range(-_MOST_LAG_FRAMES, _MOST_LAG_FRAMES + 1)
+    return max(_correlation(said, converted.take(speaking + lag, axis=0, mode="clip")) for lag in lags)
+
+
+def _cepstra(levels: Floats) -> Floats:
+    return fft.dct(levels, norm="ortho")[:, _TERMS]
+
+
+def _correlation(first: Floats, second: Floats) -> float:
+    first, second = first - first.mean(axis=0), second - second.mean(axis=0)
+    return float(np.vdot(first, second)) / max(float(np.linalg.norm(first) * np.linalg.norm(second)), 1e-3)
