@@ -65,8 +65,13 @@ def test_a_protocol_needs_its_audio_only_to_read_it(tmp_path):
         open_labelled(protocol, audio=tmp_path / "audio")
 
 
-def test_the_subsets_of_2021_are_its_splits(tmp_path):
-    protocol = write_lines(tmp_path / "trial_metadata.txt", *PROTOCOLS["2021 LA"][0])
+@pytest.mark.parametrize("is_replayed", [False, True])
+def test_the_subsets_of_2021_are_its_splits(tmp_path, is_replayed):
+    replays = [
+        "PA_9 LA_E_1 R3 M3 D4 - - - - bonafide notrim eval",
+        "PA_9 LA_E_2 R3 M3 d4 r1 m1 s4 c4 spoof trim progress",
+    ]
+    protocol = write_lines(tmp_path / "trial_metadata.txt", *(replays if is_replayed else PROTOCOLS["2021 LA"][0]))
     for split, key in {"test": "LA_E_1", "EVAL": "LA_E_1", "progress": "LA_E_2"}.items():
         assert list(open_labelled(protocol, split=split, labels_only=True).rows["key"]) == [key]
 
@@ -136,9 +141,9 @@ def test_splits_are_never_merged(tmp_path):
         (["path,label", ",real"], "rows with no file"),
         (["path,label,Label", "a.wav,real,fake"], "two columns named 'label'"),
         (["path,label,speech_end", "a.wav,real,soon"], "'soon' is no number"),
-        (["path,score", "a.wav,3"], "no labelled audio that sascf knows"),
+        (["path,score", "a.wav,3"], "no header with the columns path and label"),
         (["path,label", "a.wav,real"], r"such as a\.wav, is not in"),
-        ([], "no labelled audio that sascf knows"),
+        ([], "no header with the columns path and label"),
     ],
 )
 def test_a_faulty_table(tmp_path, lines, message):
@@ -187,6 +192,19 @@ def test_a_table_in_parquet(tmp_path):
     save_sounds(tmp_path, ["1.wav", "2.wav"])
     pd.DataFrame({"path": ["2.wav", "1.wav"], "label": ["real", "fake"]}).to_parquet(tmp_path / "clips.parquet")
     assert numbers_heard(open_labelled(tmp_path / "clips.parquet")) == [1, 0]
+
+
+def test_a_table_in_json_lines(tmp_path):
+    save_sounds(tmp_path, ["1.wav", "2.wav"])
+    rows = [{"file_name": "2.wav", "label": "real"}, {"File Name": "1.wav", "label": "fake", "take": 7}]
+    write_lines(tmp_path / "metadata.jsonl", *map(json.dumps, rows))
+    data = open_labelled(tmp_path)
+    assert numbers_heard(data) == [1, 0] and list(data.rows["take"].fillna("none")) == ["none", "7"]
+    for lines in ([], ['{"file_name": "1.wav", "class": "real"}']):
+        with pytest.raises(SascfError, match="columns path and label"):
+            open_labelled(write_lines(tmp_path / "metadata.jsonl", *lines))
+        with pytest.raises(SascfError, match="no labelled audio that sascf knows"):
+            open_labelled(tmp_path)
 
 
 def test_a_dataset_and_its_parts(built):

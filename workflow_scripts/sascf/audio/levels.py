@@ -28,7 +28,7 @@ def frame_levels(audio: Audio, rate: int) -> Levels:
 
 def speech_start_s(levels: Levels, window_s: float) -> float:
     """0 if the first window holds enough speech, and otherwise just before the speech begins."""
-    speaking = _speaking(levels)
+    speaking = speaking_frames(levels)
     window = np.ones(int(window_s / LEVEL_FRAME_S))
     speech_ahead_s = LEVEL_FRAME_S * np.convolve(speaking, window)[len(window) - 1 :]  # in the window from each frame
     half_the_most_s = speech_ahead_s.max() / 2
@@ -40,7 +40,7 @@ def speech_start_s(levels: Levels, window_s: float) -> float:
     return max(onset - 1, 0) * LEVEL_FRAME_S
 
 
-def _speaking(levels: Levels) -> NDArray[np.bool_]:
+def speaking_frames(levels: Levels) -> NDArray[np.bool_]:
     """Frames that come near the loudest moment and, if the recording has pauses, stand out from those."""
     loudest = levels.max()
     above_pauses = np.percentile(levels, _PAUSE_PERCENTILE) + _ABOVE_PAUSES_DB

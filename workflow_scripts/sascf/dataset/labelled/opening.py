@@ -11,16 +11,17 @@ from sascf.dataset.labelled.exports import RECORD_FILE, open_export
 from sascf.dataset.labelled.folders import class_folders, open_folders
 from sascf.dataset.labelled.parquet import open_entries, open_parquet
 from sascf.dataset.labelled.protocols import open_protocol, protocol_layout
-from sascf.dataset.labelled.tables import open_table, read_cells, table_header
+from sascf.dataset.labelled.tables import names_clips, open_table, read_cells, read_json_cells, table_header
 from sascf.dataset.manifest import MANIFESTS, Entry, choose_shards, listed_shards, manifest_file
 from sascf.errors import SascfError
 from sascf.storage.listing import is_litter, is_named_as_audio
+from sascf.storage.table_files import JSON_SUFFIXES, PARQUET_SUFFIXES
 
 KINDS = (
     "a sascf dataset or its export, Parquet files with audio and label, a table with path and label, an ASVspoof "
     "protocol, In-the-Wild's meta.csv, or a folder with real/ and fake/"
 )
-_TABLES = ("meta.csv", "metadata.csv", "labels.csv")  # a folder that holds one of these stands for it
+_TABLES = ("meta.csv", "metadata.csv", "labels.csv", "metadata.jsonl")  # a folder that holds one stands for it
 _SHARD_DEPTH = 3  # condition, codec, file
 
 
@@ -108,8 +109,8 @@ def _open_folder(folder: Path, hints: Hints) -> LabelledAudio:
     if folders and not any(folders[0].glob("*.parquet")):  # SAS-CF has a codec named `real`
         return open_folders(folder, folders)
     for table in (folder / name for name in _TABLES):
-        if table.is_file() and table_header(table):
-            return _open_file(table, hints)
+        if table.is_file() and (opened := _open_as_table(table, hints)):
+            return opened
     found = sorted(folder.rglob("*.parquet"))
     if files := [file for file in found if not any(map(is_litter, file.relative_to(folder).parts))]:
         return open_parquet(folder, files, hints)
@@ -119,13 +120,28 @@ def _open_folder(folder: Path, hints: Hints) -> LabelledAudio:
 def _open_file(path: Path, hints: Hints) -> LabelledAudio:
     if not path.is_file() or is_named_as_audio(path.name):
         raise _unknown(path)
-    if path.suffix.lower() in (".parquet", ".pq"):
+    if path.suffix.lower() in PARQUET_SUFFIXES:
         return open_parquet(path, [path], hints)
-    if header := table_header(path):
-        return open_table(read_cells(path, header), path, hints)
-    if layout := protocol_layout(path):
+    if opened := _open_as_table(path, hints):
+        return opened
+    if not _is_json(path) and (layout := protocol_layout(path)):
         return open_protocol(path, layout, hints)
-    raise _unknown(path)
+    raise SascfError(
+        f"{path} has no header with the columns path and label, and is no ASVspoof protocol. Name those two columns, "
+        "or other DATA."
+    )
+
+
+def _open_as_table(path: Path, hints: Hints) -> LabelledAudio | None:
+    if _is_json(path):
+        rows = read_json_cells(path)
+        return open_table(rows, path, hints) if names_clips(list(rows)) else None
+    header = table_header(path)
+    return open_table(read_cells(path, header), path, hints) if header else None
+
+
+def _is_json(path: Path) -> bool:
+    return path.name.lower().endswith(JSON_SUFFIXES)
 
 
 def _unknown(path: Path) -> SascfError:

@@ -25,6 +25,7 @@ _EDITIONS = {
     "2019 LA and PA": "speaker key environment attack label",
     "2021 LA": "speaker key codec channel attack label trim subset",
     "2021 DF": "speaker key codec source attack label trim subset vocoder task team gender_pair language",
+    "2021 PA": "speaker key room mic distance replay_room replay_mic replay_device replay_distance label trim subset",
     "5": "speaker key gender codec codec_quality codec_seed attack_tag attack label spare",
 }
 _PROBED_LINES = 200

@@ -13,10 +13,13 @@ import pyarrow.compute as pc
 from sascf.dataset.labelled.collection import LabelledAudio
 from sascf.dataset.labelled.columns import Hints, require_unique, standardised
 from sascf.dataset.labelled.locating import locate
-from sascf.storage.table_files import plain_names
+from sascf.storage.table_files import plain_names, text_rows
 from sascf.storage.tables import SEPARATORS, Header, find_header, rows_under
 
-_PATH_COLUMNS = ("path", "file", "filename", "file_name", "filepath", "file_path", "audio_path", "audio", "key")
+_PATH_COLUMNS = (  # the first that a table has
+    *("path", "file", "filename", "file_name", "filepath", "file_path"),
+    *("audio_path", "audio_filepath", "audio", "key"),
+)
 _LABEL_COLUMNS = ("label", "cm-label", "cm_label")
 _BATCH_ROWS = 500  # few enough to be freed before Python's garbage collector looks at them
 
@@ -41,9 +44,22 @@ def read_cells(path: Path, header: Header) -> pd.DataFrame:
     return text_frame((name, pc.list_element(cells, number)) for number, name in enumerate(names) if name)
 
 
+def read_json_cells(path: Path) -> pd.DataFrame:
+    """As `read_cells`, for JSON lines. These may differ in their columns."""
+    rows = (cells for _, cells in text_rows(path, ()))
+    chunks = [pa.table({})]
+    while batch := list(islice(rows, _BATCH_ROWS)):
+        chunks.append(pa.Table.from_struct_array(pa.array(batch)))
+    cells = pa.concat_tables(chunks, promote_options="default")
+    return text_frame(zip(cells.column_names, cells.columns, strict=True))
+
+
 def text_frame(columns: Iterable[tuple[str, pa.ChunkedArray]], missing: str = "") -> pd.DataFrame:
     """Cells that say `missing` become so."""
-    filled = {name: pc.if_else(pc.equal(cells, missing), None, cells).combine_chunks() for name, cells in columns}
+    filled = {}
+    for name, cells in columns:
+        cells = pc.if_else(pc.equal(cells, missing), None, cells)
+        filled[name] = cells.combine_chunks().cast(pa.large_string())  # which pandas takes without a copy
     return pa.table(filled).to_pandas()
 
 
