@@ -40,8 +40,9 @@ overwrite: false            # true replaces files under results that sascf did n
 
 rvc:
   enabled: true
-  converter: knn            # knn (no weights) | rvc
-  voices: null              # for rvc: a folder of NAME.pth, NAME.zip or NAME/, each named after its speaker
+  converter: knn            # knn (no weights) | rvc | one that a package registers
+  voices: null              # for rvc: base (the VCTK voices of its base model), or a folder of NAME.pth, NAME.zip or NAME/, each named after its speaker
+  sources: targets          # targets: they convert each other | all: every speaker, into the targets of its own split
   targets: 4                # a count, or names
   clips: 24                 # per class, or as many as the speakers' recordings allow
   speech: null              # another corpus than the speech above, such as {corpus: folder, path: talks}

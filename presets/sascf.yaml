@@ -1,9 +1,9 @@
-# The full SAS-CF build: 1.15 million clips. Give speech and scenes a path to use copies that you already have.
+# The full SAS-CF build: 1.15 million clips, and RVC fakes. Give speech and scenes a path to use copies that you already have.
 speech: {corpus: vctk}
 scenes: {corpus: tau}
 clips: 15109
 codecs: [A, B1, B2, B3, C, D1, D2, D3, E, F1, F2, F3, F4, F5, F6]
-rvc: {targets: 10, clips: 900}
+rvc: {converter: rvc, voices: base, sources: all, targets: 50, clips: 11000}
 detection:
   trials: 3
   search:

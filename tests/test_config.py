@@ -25,7 +25,7 @@ def test_the_commented_default_is_complete_and_true():
 
 def test_the_preset_is_the_published_size():
     config = load_config(yaml.safe_load((ROOT / "presets/sascf.yaml").read_text()))
-    assert estimate(config).clips == 15_109 * (1 + 5 * 15) + 2 * 900
+    assert estimate(config).clips == 15_109 * (1 + 5 * 15) + 2 * 11_000
 
 
 @pytest.mark.parametrize(

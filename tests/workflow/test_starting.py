@@ -25,7 +25,7 @@ def test_the_full_preset_dry_runs_with_nothing(tmp_path):
     result = sascf("run", "-n", "--quiet", "rules", "--configfile", "presets/sascf.yaml", cwd=tmp_path, env=env)
     counts = dict(re.findall(r"^(\w+) +(\d+)$", result.stdout + result.stderr, re.MULTILINE))
     assert (counts["mix"], counts["codec_pass"], counts["download_weights"]) == (str(76 * 17), str(15 * 3 * 17), "15")
-    assert "1,150,084 clips" in result.stderr and not (tmp_path / "results").exists()
+    assert "1,170,284 clips" in result.stderr and not (tmp_path / "results").exists()
 
 
 def test_a_typo_stops_everything(tmp_path):

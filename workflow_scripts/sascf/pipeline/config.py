@@ -26,7 +26,7 @@ from sascf.settings import AnyCase, Distinct, Folder, Listed, Section
 from sascf.storage.yaml_files import check_expanded_size
 from sascf.study.holding import Holding, plan_holding
 from sascf.study.settings import DetectionSettings
-from sascf.voices.registry import CONVERTERS
+from sascf.voices.registry import converter_models
 
 MOST_SHARDS = 2000  # per condition and codec
 
@@ -104,9 +104,9 @@ class Config(Section):
         models = {
             name: Weights(self.weights / name, Variant(name, name, {}, self.custom_codecs.get(name))) for name in codecs
         }
-        return models | {
-            spec.codec: Weights(self.weights / spec.codec, remotes=spec.files) for spec in CONVERTERS.values()
-        }
+        for name, (folder, files) in converter_models(self.conversion_task.converter).items():
+            models[name] = Weights(self.weights / folder, remotes=files)
+        return models
 
     @cached_property
     def codec_task(self) -> CodecTask:

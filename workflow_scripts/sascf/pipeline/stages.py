@@ -30,7 +30,6 @@ STAGES = {
     "download_weights": Stage(Kind.SURVEY, 1),
     "list_voices": Stage(Kind.SURVEY, 1),
     "backbone": Stage(Kind.SURVEY, 1),
-    "download_base": Stage(Kind.SURVEY, 1),
     "plan": Stage(Kind.PLAN, 3),
     "rvc_plan": Stage(Kind.PLAN, 3),
     "health": Stage(Kind.SUPPORT, 3),
