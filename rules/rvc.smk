@@ -214,7 +214,7 @@ rule rvc_shard:
         runtime=growing(shard_minutes(cfg, 0.01)),
     params:
         recipe=recipe("rvc_shard"),
-        options=options(corpus=corpus_place(SCENES)),
+        options=options(corpus=corpus_place(SCENES) if cfg.rvc.mix_scenes else None),
     shell:
         "job {log:q} voices.rvc_shard {params:q} --planned {input.planned:q} --speech {input.speech:q} "
         "--root {input.root:q} --out {output:q}"

@@ -185,11 +185,19 @@ def rvc_convert(
 
 
 def rvc_shard(
-    *, codec: str, mix: Mix, corpus: Place, trace: Trace, planned: Input, speech: Inputs, root: Supports, out: Output
+    *,
+    codec: str,
+    mix: Mix,
+    corpus: Place | None,
+    trace: Trace,
+    planned: Input,
+    speech: Inputs,
+    root: Supports,
+    out: Output,
 ) -> None:
     from sascf.dataset.shards import write_shard  # the other jobs need no pyarrow
 
-    scenes = corpus.reader(root[0]) if root else None
+    scenes = corpus.reader(root[0]) if corpus else None
     with Store(speech) as store:
         write_shard(
             out,
