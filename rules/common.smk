@@ -70,7 +70,8 @@ def options(**values):
 
 
 def corpus_place(role):
-    return {"folder": layout.corpus_folder(cfg.corpora[role]), "checksums": layout.checksums(role)}
+    corpus = cfg.scenes if role == SCENES else cfg.corpora[role]  # a rule may name scenes that no job will read
+    return {"folder": layout.corpus_folder(corpus), "checksums": layout.checksums(role)}
 
 
 def weights_place(model):

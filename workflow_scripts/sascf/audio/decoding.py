@@ -37,12 +37,13 @@ class NotAudio(UnusableAudio):
 class AudioFile:
     """An open recording, from `open_audio` or `open_stream`. Its channels are averaged.
 
-    `rate` is in Hz, and `lossy` says whether its codec is. Faults raise `UnusableAudio`, whenever they come to light.
+    `rate` is in Hz, `lossy` says whether its codec is, and `seeks_exactly` whether `read` can jump. Faults raise
+    `UnusableAudio`, whenever they come to light.
     """
 
     def __init__(self, source: PcmSource | ContainerSource, name: object) -> None:
         self._source, self._name = source, name
-        self.rate, self.lossy = source.rate, source.lossy
+        self.rate, self.lossy, self.seeks_exactly = source.rate, source.lossy, source.seeks_exactly
         # Where `read` stands: `_held` begins at sample `_position`, and `_ahead` follows it.
         self._ahead: Iterator[Block] | None = None
         self._held, self._position = _NOTHING, 0

@@ -48,7 +48,7 @@ class Reader:
         """From the recording's own start, or from the nearest frame if its file cannot be entered in the middle."""
         whole, path = recording.excerpt(), self._unchanged(recording.file, recording.checksum)
         with open_audio(path) as file:
-            if not file.lossy or not whole.of_segment:
+            if file.seeks_exactly or not whole.of_segment:
                 return _levels(file, whole.start, whole.stop)
         first = round(whole.start_s / LEVEL_FRAME_S)
         return _levels_of_file(path, recording.checksum)[first : first + math.ceil(whole.seconds / LEVEL_FRAME_S)]
@@ -57,7 +57,7 @@ class Reader:
         if self._last is None or self._last[0] != path:
             self._closer.close()
             file = self._closer.enter_context(open_audio(path))
-            self._last = path, file if not file.lossy else _Tape(file)
+            self._last = path, file if file.seeks_exactly else _Tape(file)
         return self._last[1]
 
     def _unchanged(self, file: str, checksum: str) -> Path:
