@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 CORES ?= 2
 PIP = .venv/bin/pip install --quiet --disable-pip-version-check --constraint envs/pins.txt
 

@@ -2,22 +2,24 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
-  - pytorch-cpu=2.13.0
+  - python=3.14
+  - pytorch-cpu=2.14.1  # the latest on conda-forge
   - pip
   - pip:
       - ai-edge-litert==2.5.1
       - av==19.2.0
       - catboost==1.2.10
       - filelock==4.7.0
-      - huggingface_hub==2.9.0
+      - huggingface_hub==2.10.0
       - jinja2==3.1.6
       - joblib==1.6.0
       - lightgbm==4.7.0
       - matplotlib==3.11.2
       - mcvqoe-mouth2ear==2.1.3
-      - numpy==2.4.6
+      - numba==0.68.1
+      - numpy==2.5.5
       - pandas==3.1.2
+      - psutil==7.2.2
       - pyarrow==27.0.0
       - pydantic==2.14.4
       - pyloudnorm==0.2.0
@@ -25,10 +27,10 @@ dependencies:
       - pyyaml==6.0.5
       - requests==2.34.2
       - safetensors==0.8.0
-      - scikit-learn==1.9.1
-      - scipy==1.17.1
+      - scikit-learn==1.10.0
+      - scipy==1.18.1
       - soundfile==0.14.0
       - soxr==1.2.0
       - tqdm==4.70.2
       - transformers==5.27.1
-      - xgboost-cpu==3.2.0
+      - xgboost-cpu==3.4.1
