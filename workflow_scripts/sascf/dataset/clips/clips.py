@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import torch
 from numpy.typing import ArrayLike
 from torch.utils.data import Dataset
@@ -95,7 +96,7 @@ class Clips(Dataset[Item]):
         if not len(data):
             raise SascfError(f"No clip of {data.name} is left. Check the split, the conditions and any other choice.")
         self._data, self._speech_ends_s = data, ends_s
-        self._columns = {name: _batchable(cells).array for name, cells in data.rows.items()}
+        self._columns = {name: pa.array(_batchable(cells), from_pandas=False) for name, cells in data.rows.items()}
         self._starts_of_long_clips: dict[int, Seconds] = {}
         self._epoch = torch.zeros((), dtype=torch.int64).share_memory_()  # so that running workers see it change
 
@@ -123,14 +124,15 @@ class Clips(Dataset[Item]):
 
     def __getitem__(self, index: int) -> Item:
         position = range(len(self))[index]
-        item = {name: _as_python(cells[position]) for name, cells in self._columns.items()}
+        item = {name: cells[position].as_py() for name, cells in self._columns.items()}
         if self.crop_s is None:
             audio = resample(*self._data.read(position), self.rate)
         else:
             clip = item["key"] if item.get("id") in (None, "") or pd.isna(item["id"]) else item["id"]
             fraction = seeded_number(self.seed, int(self._epoch), clip) / 2**64
-            crop = resample(*self._crop(position, self.crop_s, fraction), self.rate)
-            audio = np.resize(crop, round(self.crop_s * self.rate))
+            audio = resample(*self._crop(position, self.crop_s, fraction), self.rate)
+            if len(audio) != (samples := round(self.crop_s * self.rate)):
+                audio = np.resize(audio, samples)  # which repeats a short clip
         item.pop("audio", None)  # a table's name for its paths
         return {"audio": torch.from_numpy(audio), **item}
 
@@ -177,10 +179,6 @@ def _batchable(cells: pd.Series) -> pd.Series:
         cells = cells if isinstance(cells.dtype, pd.StringDtype) else cells.astype("string")
         return cells.fillna("") if cells.hasnans else cells
     return cells.astype(float) if cells.hasnans else cells
-
-
-def _as_python(cell: object) -> object:
-    return cell.item() if isinstance(cell, np.generic) else cell
 
 
 def _pick(starts_s: Seconds, fraction: float) -> float:

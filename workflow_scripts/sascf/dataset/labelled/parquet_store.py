@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import io
 import os
 import threading
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -17,11 +16,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-import soundfile
 from numpy.typing import NDArray
 
 from sascf.audio.decoding import AudioFile, open_bytes
-from sascf.audio.signal import HIGHEST_RATE, LOWEST_RATE, Audio, UnusableAudio
+from sascf.audio.flac_frames import flac_window
+from sascf.audio.signal import Audio, UnusableAudio
 from sascf.dataset.labelled.pages import find_cells
 from sascf.dataset.labelled.stores import Store
 from sascf.errors import SascfError
@@ -85,7 +84,7 @@ class ParquetRows(Store):
         return open_bytes(self.encoded(index), self.name(index))
 
     def window(self, index: int, start_s: float, seconds: float) -> tuple[Audio, int]:
-        return _flac_window(self.encoded(index), start_s, seconds) or super().window(index, start_s, seconds)
+        return flac_window(self.encoded(index), start_s, seconds) or super().window(index, start_s, seconds)
 
     def encoded(self, index: int) -> bytes:
         """The audio file in this row."""
@@ -149,18 +148,3 @@ def _batches(store: ParquetRows, group: int) -> Iterator[pa.Array]:
 
 _scanner = lru_cache(2)(_Scanner)
 os.register_at_fork(after_in_child=_scanner.cache_clear)  # another thread may have held a scanner's lock
-
-
-def _flac_window(data: bytes, start_s: float, seconds: float) -> tuple[Audio, int] | None:
-    """libsndfile opens and seeks in half FFmpeg's time. Anything but sound mono FLAC is left to the one decoder."""
-    if not data.startswith(b"fLaC"):
-        return None
-    with suppress(soundfile.SoundFileError), soundfile.SoundFile(io.BytesIO(data)) as file:
-        rate = file.samplerate
-        start = round(start_s * rate)
-        samples = min(round(seconds * rate), file.frames - start)
-        if file.channels == 1 and LOWEST_RATE <= rate <= HIGHEST_RATE and samples > 0:
-            file.seek(start)
-            audio = file.read(samples, "float32")
-            return (audio, rate) if len(audio) == samples else None
-    return None
