@@ -143,7 +143,7 @@ def test_wrong_options_name_the_remedy(clips, tmp_path, score, options, message)
 
 def test_names_stay_text_in_latex():
     lines = as_latex(Table("50 %", ["a_b", "n"], [[r"[x] \input{y} & $--", "-1.5"]])).splitlines()
-    assert r"  \caption{50 \%.}" in lines and r"    a\_b & n \\" in lines
+    assert r"  \caption{50 \%.}\smallskip" in lines and r"    a\_b & n \\" in lines
     assert r"    {[}x{]} \textbackslash{}input\{y\} \& \$-{}- & $-$1.5 \\" in lines
 
 

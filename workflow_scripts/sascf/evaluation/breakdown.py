@@ -74,12 +74,12 @@ class Breakdown:
             for condition, members in comparisons(self._clips)
         ]
 
-    def by_codec(self) -> list[CodecRow]:
+    def by_codec(self, *, intervals: bool = True) -> list[CodecRow]:
         rows = []
         for codec in codecs_of(self._clips):
             for condition, members in comparisons(self._clips[is_of_codec(self._clips, codec)]):
                 if not is_untouched(members).all():  # those alone are the same for every codec
-                    figures = self._bootstrap.figures(members)
+                    figures = self._bootstrap.figures(members, intervals=intervals)
                     rows.append(CodecRow(codec=codec, condition=condition, **figures.model_dump()))
         return rows
 

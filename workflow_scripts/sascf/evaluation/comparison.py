@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import combinations
 
 import pandas as pd
 
-from sascf.evaluation.breakdown import Breakdown, CodecRow
+from sascf.evaluation.breakdown import Breakdown
 from sascf.evaluation.clips import POOLED, curve_of, missing_references, seems_reversed
 from sascf.evaluation.figures import Bootstrap, Figures
 from sascf.evaluation.groups import Group, follows_protocol, groups_by, pool_of
@@ -72,11 +71,6 @@ class Comparison:
     @property
     def results(self) -> list[Result]:
         return [self.pooled, *(result for results in self.by_column.values() for result in results)]
-
-    @cached_property
-    def codec_rows(self) -> dict[str, list[CodecRow]]:
-        """Each system's figures by codec and condition."""
-        return {system: breakdown.by_codec() for system, breakdown in self.breakdowns.items()}
 
     def _scored(self, clips: pd.DataFrame, system: str) -> pd.DataFrame:
         return clips.assign(score=self._scores[system][clips.index])

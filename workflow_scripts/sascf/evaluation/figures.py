@@ -77,14 +77,14 @@ class Bootstrap:
         self.speakers = self._resampling.counts.get("speaker", 0)
         self.draws_clips_alone = not self._resampling.counts and self._resampling.lone_clips >= FEWEST_SPEAKERS
 
-    def figures(self, clips: pd.DataFrame) -> Figures:
-        return self.measure(clips).figures
+    def figures(self, clips: pd.DataFrame, *, intervals: bool = True) -> Figures:
+        return self.measure(clips, intervals=intervals).figures
 
-    def measure(self, clips: pd.DataFrame) -> Measurement:
+    def measure(self, clips: pd.DataFrame, *, intervals: bool = True) -> Measurement:
         scores, labels, weights = clips["score"].to_numpy(float), clips["label"].to_numpy(bool), weights_of(clips)
         measured = {name: float(value) for name, value in _measure(scores, labels, weights).items()}
         resampled = {}
-        if self.has_enough(clips):
+        if intervals and self.has_enough(clips):
             bins = _binned(scores, labels, weights)
             with np.errstate(invalid="ignore"):  # a draw can miss a class, and then gives NaN
                 drawn_weights = self._resampling.drawn_sums(clips, weights, bins.of_clip)

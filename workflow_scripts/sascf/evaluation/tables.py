@@ -16,7 +16,7 @@ _ONE_CLASS = "* The share of clips that are misjudged at the threshold: with one
 
 
 def tables_of(comparison: Comparison) -> list[Table]:
-    codec_rows = comparison.codec_rows
+    codec_rows = {system: own.by_codec(intervals=False) for system, own in comparison.breakdowns.items()}
     divided = {column: results for column, results in comparison.by_column.items() if results}
     if len(comparison.systems) == 1:
         tables = [_all_figures(f"By {column}", column, [comparison.pooled, *own]) for column, own in divided.items()]

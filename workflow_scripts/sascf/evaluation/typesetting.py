@@ -65,7 +65,7 @@ def _latex_float(table: Table) -> str:
         [
             r"\begin{table*}",
             r"  \centering\footnotesize\setlength{\tabcolsep}{4pt}",
-            rf"  \caption{{{latex_escaped(f'{table.title}. {table.note}'.strip())}}}",
+            rf"  \caption{{{latex_escaped(f'{table.title}. {table.note}'.strip())}}}\smallskip",
             rf"  \begin{{tabular}}{{{alignment}}}",
             r"    \toprule",
             line(table.header),

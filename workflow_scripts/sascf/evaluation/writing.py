@@ -41,7 +41,7 @@ def _csv_files(comparison: Comparison) -> Iterator[tuple[str, str]]:
         yield _DIFFERENCES, _differences(comparison)
     if breakdowns := comparison.breakdowns:
         yield _CONDITIONS, _breakdown({name: own.by_condition() for name, own in breakdowns.items()}, "condition")
-        yield _CODECS, _breakdown(comparison.codec_rows, "codec", "condition")
+        yield _CODECS, _breakdown({name: own.by_codec() for name, own in breakdowns.items()}, "codec", "condition")
         yield _SCENES, _breakdown({name: own.by_scene() for name, own in breakdowns.items()}, "scene")
 
 
