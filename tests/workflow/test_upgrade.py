@@ -132,6 +132,18 @@ def test_a_bitrate_that_its_settings_misstate_is_not_believed(values):
     assert len(run_jobs(values | change).ran("codec_pass")) == 3 * 4
 
 
+def test_its_settings_run_no_custom_codec(values, tmp_path):
+    (tmp_path / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    results = values["results"]
+    settings = yaml.safe_load((results / "settings.yaml").read_text())
+    settings["custom_codecs"] = {"MINE": {"python": f"{tmp_path}/mine.py:roundtrip", "sample_rate": 16000}}
+    settings |= {"codecs": ["MINE"], "codec_options": {"MINE": {"kbps": 12}}}
+    (results / "settings.yaml").write_text(yaml.safe_dump(settings))
+    shutil.copytree(results / "work/passes/OPUS", results / "work/passes/MINE")
+    run_jobs(values, str(results / "plan.csv"))
+    assert not (tmp_path / "ran").exists()
+
+
 def test_only_passes_whose_audio_changes_are_redone(release, tmp_path):
     values = small_config(tmp_path, **write_corpora(tmp_path, scene_s=1), conditions=["M_ff"], rvc={"enabled": False})
     release(values)
