@@ -32,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--detector", type=Path, required=True, metavar="FILE")
     parser.add_argument("--json", action="store_true", help="write a line per block, then one per input")
     parser.add_argument("--mic", action="store_true", help="listen to the microphone until Ctrl-C")
+    parser.add_argument("--device", default="auto", help="for a neural detector: auto, cpu, cuda or cuda:N")
     raw = parser.add_argument_group("raw PCM on standard input")
     raw.add_argument("--rate", type=int, metavar="HZ")
     raw.add_argument("--channels", type=int, default=1)
@@ -43,10 +44,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise SascfError("Give files, folders or - for a stream, or else --mic.")
     if not 1 <= arguments.channels <= 1024:
         raise SascfError("--channels must be 1 to 1024.")
-    detector = load_detector(arguments.detector)
-    model = f"{detector.classifier} on the {detector.feature_set.name} features"
-    warning = "" if detector.for_real_use else " It is a demonstration, not for real use."
-    print(printable(f"Detector: {model}, trained on {detector.trained_on}.") + warning, file=sys.stderr)
+    detector = load_detector(arguments.detector, device=arguments.device)
+    print(printable(detector.description), file=sys.stderr)
     all_read = True
     with suppress(_ListeningEnded):
         for name in arguments.inputs or [_MICROPHONE]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike
 from sascf.detectors.interface import Array, Scorer
 from sascf.detectors.live import Scores, Stream
 from sascf.errors import SascfError
-from sascf.features.blocks import Values
+from sascf.features.blocks import HOP_SAMPLES, Values
 from sascf.features.sets import FEATURE_SETS, FeatureSet
 
 FOREIGN = "table"  # the features of a detector from someone else's table
@@ -23,6 +24,8 @@ _NO_EVIDENCE = 0.01
 @dataclass(frozen=True, kw_only=True)
 class Detector:
     """Scores are log-likelihood ratios: higher means genuine, and below `threshold` the verdict is fake."""
+
+    hop_samples: ClassVar[int] = HOP_SAMPLES  # from one block's start to the next, at 16 kHz
 
     model: Scorer
     classifier: str  # the name of its trainer
@@ -84,7 +87,9 @@ class Detector:
             >>> stream.blocks, stream.score
             (2, None)
         """
-        return Stream(self.feature_set, self._score_blocks, rate, require_speech=require_speech)
+        return Stream(
+            self.feature_set, self._score_blocks, rate, hop_samples=self.hop_samples, require_speech=require_speech
+        )
 
     def score_rows(self, values: ArrayLike) -> Array:
         """Score rows of features, such as those of the table that `sascf study` was given.
@@ -118,6 +123,17 @@ class Detector:
             return "no verdict"
         return "fake" if score < self.threshold else "genuine"
 
+    @property
+    def device(self) -> str:
+        """Where it computes. Only a neural detector can use a GPU."""
+        return "cpu"
+
+    @property
+    def description(self) -> str:
+        """A sentence or two for those who use it."""
+        warning = "" if self.for_real_use else " It is a demonstration, not for real use."
+        return f"Detector: {self.classifier} on {self.feature_set.title}, trained on {self.trained_on}.{warning}"
+
     @cached_property
     def feature_set(self) -> FeatureSet:
         if self.features == FOREIGN:
@@ -129,7 +145,8 @@ class Detector:
 
     @cached_property
     def _positions(self) -> list[int]:
-        return [self.feature_set.columns.index(name) for name in self.columns]
+        position_of = {name: position for position, name in enumerate(self.feature_set.columns)}
+        return [position_of[name] for name in self.columns]
 
     def _score_blocks(self, values: Values) -> Scores:
         """From rows of the whole feature set."""

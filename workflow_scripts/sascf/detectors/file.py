@@ -15,14 +15,18 @@ import numpy as np
 
 from sascf.detectors.classical.models import MODELS
 from sascf.detectors.detector import FOREIGN, Detector
+from sascf.detectors.neural import settings as neural
 from sascf.errors import SascfError
-from sascf.features.sets import FEATURE_SETS
+from sascf.features.catalog import FEATURE_VERSIONS
 from sascf.storage.files import atomic
 
-FORMAT = 2
+FORMAT = 3
+_FORMAT_WITHOUT_BACKBONE = 2  # such a file needs nothing newer
 LARGEST_BYTES = 2 << 30
 _HEADER = "detector.json"
+_BACKBONE = "backbone"  # in the header, and the folder of its arrays
 _SCORERS = {kind.__name__: kind for kind in MODELS}
+_FEATURE_VERSIONS = {**FEATURE_VERSIONS, neural.FEATURES: neural.VERSION}
 _SIGNS_OF_DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
@@ -37,20 +41,32 @@ _SIGNS_OF_DAMAGE = (
 
 def save_detector(detector: Detector, path: Path, *, provenance: Mapping[str, object] | None = None) -> None:
     """`provenance` is plain JSON, which `read_provenance` gives back. Equal detectors give equal bytes."""
-    settings = {field.name: getattr(detector, field.name) for field in fields(detector)}
-    header = {"format": FORMAT, **settings, "model": type(detector.model).__name__, "provenance": provenance}
+    settings = {field.name: getattr(detector, field.name) for field in fields(Detector)}
+    header = {
+        "format": _FORMAT_WITHOUT_BACKBONE,
+        **settings,
+        "model": type(detector.model).__name__,
+        "provenance": provenance,
+    }
+    arrays = detector.model.arrays()
+    if backbone := getattr(detector, _BACKBONE, None):
+        header |= {"format": FORMAT, _BACKBONE: {"name": backbone.name, **backbone.architecture.model_dump()}}
+        arrays |= {f"{_BACKBONE}/{name}": array for name, array in backbone.arrays.items()}
     with atomic(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=1))
-        for name, array in detector.model.arrays().items():
+        for name, array in arrays.items():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as entry:
                 np.save(entry, array, allow_pickle=False)
 
 
-def load_detector(path: str | Path) -> Detector:
+def load_detector(path: str | Path, *, device: str = "cpu") -> Detector:
     """Open a `.detector` file. It holds only JSON and arrays of numbers, so no code from it can run.
 
     Args:
-        path: A file from the workflow, such as `results/detectors/codec/best.detector`, or from `sascf study`.
+        path: A file from the workflow, such as `results/detectors/codec/best.detector`, from `sascf train`, or from
+            `sascf study`.
+        device: Where a neural detector computes: `cpu`, `cuda`, `cuda:N`, or `auto` for a GPU if there is one. The
+            other detectors always use the CPU.
 
     Returns:
         The detector. Its `score` takes a recording, its `stream` live audio, and its `score_rows` rows of features.
@@ -67,13 +83,21 @@ def load_detector(path: str | Path) -> Detector:
     with _opened(Path(path)) as (archive, header):
         names = [name.removesuffix(".npy") for name in archive.namelist() if name.endswith(".npy")]
         arrays = {name: np.lib.format.read_array(archive.open(f"{name}.npy"), allow_pickle=False) for name in names}
+        weights = {name.partition("/")[2]: arrays.pop(name) for name in names if name.startswith(f"{_BACKBONE}/")}
         model = _SCORERS[header.pop("model")].from_arrays(arrays)
         columns = tuple(header.pop("columns"))
         header.pop("provenance", None)
         # Format 1 has one calibration, for clips, and does not say what that found.
         unstated = {"block_slope": header["slope"], "block_offset": header["offset"], "useful": None}
-        detector = Detector(model=model, columns=columns, **unstated | header)
-        _check_parts(detector, Path(path))
+        settings = {"model": model, "columns": columns, **unstated, **header}
+        _check_version(settings["features"], settings["feature_version"], Path(path))
+        if _BACKBONE in settings:
+            from sascf.detectors.neural.detector import restore  # only this kind needs torch
+
+            detector: Detector = restore(settings, weights, device)
+        else:
+            detector = Detector(**settings)
+        _check_parts(detector)
     return detector
 
 
@@ -100,14 +124,15 @@ def _opened(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
         raise SascfError(f"{path} is damaged or not a detector. Copy it again, or train it again.") from error
 
 
-def _check_parts(detector: Detector, path: Path) -> None:
+def _check_version(features: str, version: int, path: Path) -> None:
+    if features != FOREIGN and _FEATURE_VERSIONS.get(features) != version:
+        raise SascfError(f"{path} needs features from another release of sascf. Upgrade sascf, or retrain it.")
+
+
+def _check_parts(detector: Detector) -> None:
     """Scoring one row shows now, and not in the middle of a stream, whether the parts fit together."""
-    if detector.features != FOREIGN:
-        known = FEATURE_SETS.get(detector.features)
-        if known is None or known.version != detector.feature_version:
-            raise SascfError(f"{path} needs features from another release of sascf. Upgrade sascf, or retrain it.")
-        if not set(detector.columns) <= set(known.columns):
-            raise LookupError("a column is not in the feature set")
+    if detector.features != FOREIGN and not set(detector.columns) <= set(detector.feature_set.columns):
+        raise LookupError("a column is not in the feature set")
     row = np.zeros((1, len(detector.columns)), np.float32)
     for scores in (detector.score_rows(row), detector.score_rows_in_clips(row)):
         float(scores.item() - detector.threshold)

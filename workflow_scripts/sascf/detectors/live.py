@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from sascf.audio.signal import Audio, as_mono
 from sascf.detectors.interface import Array
-from sascf.features.blocks import HOP_S, BlockCutter, Values, batches
+from sascf.features.blocks import RATE, BlockCutter, Values, batches
 from sascf.features.sets import FeatureSet
 from sascf.features.speech import could_be_speech
 
@@ -32,11 +32,18 @@ class Stream:
     """Scores audio chunk by chunk, in constant memory. Where the chunks end makes no difference."""
 
     def __init__(
-        self, feature_set: FeatureSet, score_blocks: Callable[[Values], Scores], rate: int, *, require_speech: bool
+        self,
+        feature_set: FeatureSet,
+        score_blocks: Callable[[Values], Scores],
+        rate: int,
+        *,
+        hop_samples: int,
+        require_speech: bool,
     ) -> None:
         self._feature_set = feature_set
         self._score_blocks = score_blocks
-        self._cutter = BlockCutter(rate)
+        self._cutter = BlockCutter(rate, hop_samples)
+        self._hop_s = hop_samples / RATE
         self._awaits_speech = require_speech
         self._weighted_sum = 0.0
         self._weight = 0.0
@@ -87,7 +94,7 @@ class Stream:
         return completed
 
     def _add(self, block: Audio, weight: float, alone: float, in_clip: float) -> BlockScore:
-        start_s = round(self.blocks * HOP_S, 2)
+        start_s = round(self.blocks * self._hop_s, 2)
         self.blocks += 1
         if weight <= 0 or not math.isfinite(in_clip * weight):
             return BlockScore(start_s, None, self.score)

@@ -24,8 +24,9 @@ _BATCH_BLOCKS = 16  # a 10 s clip in one go, and still within the cache
 class BlockCutter:
     """Turns chunks of any size into blocks at 16 kHz. soxr's result does not depend on where the chunks end."""
 
-    def __init__(self, rate: int) -> None:
+    def __init__(self, rate: int, hop_samples: int = HOP_SAMPLES) -> None:
         rate = check_rate(rate)
+        self._hop_samples = hop_samples
         self._resampler = None if rate == RATE else soxr.ResampleStream(rate, RATE, 1)
         self._pending = np.zeros(0, np.float32)
 
@@ -37,8 +38,8 @@ class BlockCutter:
         if len(audio) < BLOCK_SAMPLES:
             self._pending = audio
             return np.zeros((0, BLOCK_SAMPLES), np.float32)
-        blocks = sliding_window_view(audio, BLOCK_SAMPLES)[::HOP_SAMPLES]
-        self._pending = audio[len(blocks) * HOP_SAMPLES :]
+        blocks = sliding_window_view(audio, BLOCK_SAMPLES)[:: self._hop_samples]
+        self._pending = audio[len(blocks) * self._hop_samples :]
         return blocks
 
 

@@ -1,0 +1,114 @@
+"""A pretrained speech model, cut short, which describes each block of audio by a row of numbers."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from contextlib import nullcontext
+from functools import cached_property
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from sascf.detectors.interface import Array
+from sascf.detectors.neural.network import ACTIVATIONS, POSITION_BIAS, POSITIONAL, Architecture, Network
+from sascf.detectors.neural.settings import FEATURES, VERSION
+from sascf.engine.backends.choice import backend_for
+from sascf.engine.devices import choose_device, tensor_cores
+from sascf.errors import SascfError
+from sascf.features.blocks import BLOCK_SAMPLES, RATE, Blocks, Values
+from sascf.features.pooling import Weights, audible_power
+from sascf.storage.digests import digest_of
+from sascf.storage.pretrained import Pretrained
+
+LAYERS = 2  # later layers know more of the words, and less of how the sound was made
+HIGHEST_HZ, _FADE_HZ = 7400, 200
+_LOUDNESS_EXPONENT = 0.25  # a frame counts by this power of its energy
+_MODEL_CLASSES = {"wav2vec2": "Wav2Vec2Model", "hubert": "HubertModel", "wavlm": "WavLMModel"}
+_USED_PARTS = ("feature_extractor.", "feature_projection.", "encoder.")
+
+
+class Backbone:
+    """`arrays` are its weights. Several threads may use it at once."""
+
+    def __init__(self, name: str, architecture: Architecture, arrays: Mapping[str, Array], device: str) -> None:
+        self.name, self.architecture, self.arrays = name, architecture, arrays
+        self.device = choose_device(device)
+        tensors = {key: torch.from_numpy(array).to(self.device) for key, array in arrays.items()}
+        self._network = Network(architecture, tensors, backend_for(self.device) if self.device.type == "cpu" else None)
+        self.width = len(arrays[f"encoder.layers.{architecture.layers - 1}.feed_forward.intermediate_dense.bias"])
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """For caches: it changes when a block's row would."""
+        digests = {key: hashlib.sha256(array.tobytes()).hexdigest() for key, array in self.arrays.items()}
+        return digest_of(FEATURES, VERSION, self.architecture.model_dump(), digests)
+
+    def activations(self, blocks: Tensor) -> Tensor:
+        """From `[blocks, samples]` to `[blocks, frames, width]`, in float32 on every device."""
+        with tensor_cores(False) if blocks.is_cuda else nullcontext():
+            return self._network(blocks)
+
+    @torch.inference_mode()
+    def describe(self, blocks: Blocks) -> tuple[Values, Weights]:
+        """Each block's mean activations, `[blocks, width]`, and its weight in its clip. Silence weighs nothing."""
+        values, weights = np.zeros((len(blocks), self.width), np.float32), np.zeros(len(blocks), np.float32)
+        audible = audible_power(blocks) > 0
+        if audible.any():
+            sound = _without_top_band(torch.from_numpy(blocks[audible]).to(self.device))
+            level = sound.std(dim=1, keepdim=True).clamp(min=1e-10)
+            sound = sound / level
+            activations = self.activations(sound)
+            energies = F.adaptive_avg_pool1d(sound.square(), activations.shape[1])
+            loudness = energies**_LOUDNESS_EXPONENT + 1e-10
+            total = loudness.sum(dim=1, keepdim=True)
+            values[audible] = (activations * (loudness / total)[..., None]).sum(dim=1).cpu().numpy()
+            weights[audible] = (total * level ** (2 * _LOUDNESS_EXPONENT))[:, 0].cpu().numpy()
+        return values, weights
+
+
+def _without_top_band(blocks: Tensor) -> Tensor:
+    """Also without an offset. Up there resamplers differ, so it would tell where a file has been."""
+    hertz = torch.fft.rfftfreq(BLOCK_SAMPLES, 1 / RATE, device=blocks.device)
+    gains = torch.sin(torch.pi / 2 * ((HIGHEST_HZ - hertz) / _FADE_HZ).clamp(0, 1)).square()
+    gains[0] = 0
+    return torch.fft.irfft(torch.fft.rfft(blocks) * gains, BLOCK_SAMPLES)
+
+
+def open_backbone(pretrained: Pretrained, device: str = "cpu") -> Backbone:
+    """The first layers of a Wav2Vec2, HuBERT or WavLM model, which is downloaded if need be."""
+    kind = pretrained.config().get("model_type")
+    if not isinstance(kind, str) or kind not in _MODEL_CLASSES:
+        raise SascfError(f"{pretrained.name} is a model of type {kind}. Name a Wav2Vec2, HuBERT or WavLM as backbone.")
+    choose_device(device)  # before a long download
+    layers = min(LAYERS, pretrained.config().get("num_hidden_layers", LAYERS))
+    model = pretrained.load(_MODEL_CLASSES[kind], num_hidden_layers=layers)
+    config = model.config
+    for activation in {config.feat_extract_activation, config.hidden_act} - set(ACTIVATIONS):
+        raise SascfError(f"{pretrained.name} uses {activation}. Name a backbone with one of {', '.join(ACTIVATIONS)}.")
+    architecture = Architecture(
+        strides=config.conv_stride,
+        norms_over_time=config.feat_extract_norm == "group",
+        norms_first=config.do_stable_layer_norm,
+        layers=layers,
+        heads=config.num_attention_heads,
+        epsilon=config.layer_norm_eps,
+        convolution_activation=config.feat_extract_activation,
+        layer_activation=config.hidden_act,
+    )
+    unused = (f"{POSITIONAL}.conv.parametrizations.", f"encoder.layers.{layers - 1}.feed_forward.output_dense.")
+    tensors = {
+        key: tensor
+        for key, tensor in model.state_dict().items()
+        if key.startswith(_USED_PARTS) and not key.startswith(unused)
+    }
+    tensors[f"{POSITIONAL}.conv.weight"] = model.get_submodule(POSITIONAL).conv.weight
+    if kind == "wavlm":
+        frames = int(model._get_feat_extract_output_lengths(BLOCK_SAMPLES, add_adapter=False))
+        tensors[POSITION_BIAS] = model.encoder.layers[0].attention.compute_bias(frames, frames)
+    arrays = {key: tensor.detach().contiguous().numpy().copy() for key, tensor in tensors.items()}
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise SascfError(f"The weights in {pretrained.folder} hold NaN or infinity. Save or download the model again.")
+    return Backbone(pretrained.name, architecture, arrays, device)
