@@ -23,6 +23,7 @@ include: "rules/gpu.smk"
 include: "rules/rvc.smk"
 include: "rules/dataset.smk"
 include: "rules/detection.smk"
+include: "rules/neural.smk"
 include: "rules/report.smk"
 
 

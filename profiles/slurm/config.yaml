@@ -10,5 +10,9 @@ latency-wait: 60
 # set-resources:    # every rule that asks for a GPU under `device: cuda`
 #   health: {slurm_partition: gpu}
 #   gpu_passes: {slurm_partition: gpu}
+#   neural: {slurm_partition: gpu}         # these two only with `detection.backbone`
+#   neural_scores: {slurm_partition: gpu}
+#   neural_without: {slurm_partition: gpu} # and these two with `hold_out: each` as well
+#   neural_scores_without: {slurm_partition: gpu}
 #   rvc_analyse: {slurm_partition: gpu}    # these two only with `converter: rvc`
 #   rvc_convert: {slurm_partition: gpu}

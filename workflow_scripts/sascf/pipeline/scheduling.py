@@ -21,6 +21,7 @@ from sascf.pipeline.run import Run, Scheduled
 from sascf.pipeline.stages import STAGES
 
 _snakemakes_decision = DAG.update_needrun
+_DOWNLOADS = ("download_weights", "download_base", "backbone")  # the rules that fetch weights
 
 
 def rerun_by_records(workflow: Any, run: Run) -> None:
@@ -62,7 +63,7 @@ def _refuse_unsafe_options(workflow: Any) -> None:
 
 def _lost_weights(dag: Any, readers: Mapping[Any, Iterable[Any]], freshness: Freshness) -> list[Any]:
     """Deleted weights outdate nothing, but they must be fetched again for a job that is about to load them."""
-    idle = [job for job in readers if job.rule.name == "download_weights" and not dag.needrun(job)]
+    idle = [job for job in readers if job.rule.name in _DOWNLOADS and not dag.needrun(job)]
     awaited = [file for job in idle if any(map(dag.needrun, readers[job])) for file in job.output]
     return [file for file in awaited if freshness.is_out_of_reach(file)]
 

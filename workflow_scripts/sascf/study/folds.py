@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from sascf.errors import SascfError
 from sascf.evaluation.metrics import Flags, Indices, has_both_classes
 from sascf.seeding import shuffled
 
@@ -35,6 +36,14 @@ class Folding(NamedTuple):
     kind: FoldKind
     description: str
     folds: list[Fold]
+
+    def required(self) -> Folding:
+        """For those who cannot do without folds."""
+        if not self.folds:
+            raise SascfError(
+                "There are too few clips of a second or more to train and validate on. Raise the number of clips."
+            )
+        return self
 
 
 def training_folds(clips: pd.DataFrame, most: int, seed: int) -> Folding:

@@ -34,6 +34,11 @@ class StudyPlan:
         """By id. It is NaN outside the training split."""
         return dict(zip(self.clips["id"], self.clips["fold"], strict=True))
 
+    @cached_property
+    def splits(self) -> Mapping[int, str]:
+        """By id."""
+        return dict(zip(self.clips["id"], self.clips["split"], strict=True))
+
     def speakers_of(self, split: str) -> set[str]:
         return set(self.clips["speaker"][self.clips["split"] == split])
 

@@ -8,6 +8,7 @@ from pydantic import Field, create_model, field_validator, model_validator
 
 from sascf.detectors.classical.base import Search
 from sascf.detectors.classical.registry import CLASSIFIERS, FOR_WIDE_ROWS
+from sascf.detectors.neural.settings import NeuralSettings
 from sascf.features.catalog import AUGMENTED, Channel
 from sascf.settings import AnyCase, Distinct, Listed, Section, split_names
 from sascf.study.holding import EACH
@@ -35,6 +36,7 @@ class DetectionSettings(Section):
     resamples: int = Field(1000, ge=100, le=100_000)
     search: Searches = Searches()
     backbone: str | None = None
+    neural: NeuralSettings = NeuralSettings()
     hold_out: Literal["each"] | tuple[str, ...] = ()
     attribute: bool = False
 

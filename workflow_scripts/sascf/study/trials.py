@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 import time
+from collections.abc import Callable
 
 import numpy as np
 
 from sascf.detectors.classical.base import Search
-from sascf.detectors.interface import Scorer
-from sascf.errors import SascfError
+from sascf.detectors.interface import Array
 from sascf.evaluation.metrics import Floats
 from sascf.study.folds import Folding
 from sascf.study.sample import Sample
@@ -43,12 +43,9 @@ class Trial(CrossValidated):
 def run_trial(
     sample: Sample, folding: Folding, *, features: str, model: str, settings: DetectionSettings, seed: int
 ) -> Trial:
-    if not folding.folds:
-        raise SascfError(
-            "There are too few clips of a second or more to train and validate on. Raise the number of clips."
-        )
+    folds = folding.required().folds
     search = settings.search_of(model)
-    search_folds, other_folds = folding.folds[: settings.search_folds], folding.folds[settings.search_folds :]
+    search_folds, other_folds = folds[: settings.search_folds], folds[settings.search_folds :]
     learners = [Learner(model, each, search.max_rows, seed) for each in candidates(search, settings.trials, seed)]
     searched = [cross_validate(sample, search_folds, learner) for learner in learners]
     eers = np.array([[_block_eer(fold) for fold in validation.folds] for validation in searched])
@@ -65,7 +62,7 @@ def run_trial(
         **validation.figures().model_dump(),
         model=model,
         features=features,
-        ms_per_block=_latency_ms(validation.model, sample),
+        ms_per_block=median_ms(validation.model.score, sample.values[:_TIMED_BLOCKS, None]),
         folds=len(validation.folds),
         parameters=dict(learner.parameters),
         max_rows=learner.max_rows,
@@ -95,11 +92,11 @@ def candidates(search: Search, count: int, seed: int) -> list[dict[str, float]]:
     return chosen
 
 
-def _latency_ms(model: Scorer, sample: Sample) -> float:
-    """The median time to classify one block alone, as a live detector does."""
+def median_ms(score: Callable[[Array], object], blocks: Array) -> float:
+    """The time to score one block alone, as a live detector does."""
     times = []
-    for row in sample.values[:_TIMED_BLOCKS]:
+    for block in blocks:
         started = time.perf_counter()
-        model.score(row[None])
+        score(block)
         times.append(time.perf_counter() - started)
     return round(1000 * float(np.median(times)), 3)

@@ -82,16 +82,18 @@ def score_clips(sample: Sample, score_rows: Callable[[Floats], Floats]) -> Score
 
 
 def score_parts(detector: Detector, parts: Iterable[Sample]) -> pd.DataFrame:
-    """Every clip of the parts, with the detector's `score`.
-
-    A clip that is silent or has no block is not `scored`. It gets the log-likelihood ratio of no evidence, 0.
-    """
+    """Every clip of the parts, `with_scores` from the detector."""
     tables = []
     for part in parts:
         block_scores = detector.score_rows_in_clips(part.with_columns(detector.columns).values)
         scores = pool(block_scores, part.weights, part.clip_of, len(part.clips))
-        tables.append(part.clips.assign(score=np.where(np.isnan(scores), 0, scores), scored=~np.isnan(scores)))
+        tables.append(with_scores(part.clips, scores))
     return pd.concat(tables, ignore_index=True)
+
+
+def with_scores(clips: pd.DataFrame, scores: Floats) -> pd.DataFrame:
+    """A clip that is silent or has no block has NaN. It is not `scored`, and its `score` is that of no evidence, 0."""
+    return clips.assign(score=np.where(np.isnan(scores), 0, scores), scored=~np.isnan(scores))
 
 
 class CrossValidated(BlockMetrics):
@@ -116,10 +118,15 @@ class Validation(NamedTuple):
         return pd.concat([fold.clips for fold in self.folds], ignore_index=True)
 
     def figures(self) -> CrossValidated:
-        by_fold = [fold.block_metrics.model_dump() for fold in self.folds if fold.block_metrics]
-        table = pd.DataFrame(by_fold, columns=BLOCK_METRICS)
-        spreads = table.std(ddof=0).add_suffix("_std")
-        return CrossValidated(**table.mean(), clip_eer=float(curve_of(self.clips).eer()), **spreads)
+        return mean_figures(self.folds)
+
+
+def mean_figures(folds: Sequence[Scored]) -> CrossValidated:
+    by_fold = [fold.block_metrics.model_dump() for fold in folds if fold.block_metrics]
+    table = pd.DataFrame(by_fold, columns=BLOCK_METRICS)
+    spreads = table.std(ddof=0).add_suffix("_std")
+    clips = pd.concat([fold.clips for fold in folds], ignore_index=True)
+    return CrossValidated(**table.mean(), clip_eer=float(curve_of(clips).eer()), **spreads)
 
 
 def cross_validate(sample: Sample, folds: Sequence[Fold], learner: Learner, *, unseen: bool = False) -> Validation:

@@ -3,11 +3,12 @@
 from sascf.pipeline.config import Config
 from sascf.pipeline.foresight.codec import CodecForesight
 from sascf.pipeline.foresight.conversion import ConversionForesight
+from sascf.pipeline.foresight.detection import DetectionForesight
 from sascf.pipeline.foresight.sources import SourceForesight
 from sascf.storage.checksums import Memos
 
 
-class Foresight(SourceForesight, CodecForesight, ConversionForesight):
+class Foresight(SourceForesight, CodecForesight, ConversionForesight, DetectionForesight):
     """Each part names the outputs of its surveys and plans, and says how to work them out."""
 
     def __init__(self, config: Config, memos: Memos) -> None:
@@ -15,3 +16,4 @@ class Foresight(SourceForesight, CodecForesight, ConversionForesight):
         self._expect_sources()
         self._expect_codec_task()
         self._expect_conversion_task()
+        self._expect_backbone()

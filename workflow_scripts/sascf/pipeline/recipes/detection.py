@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from pydantic_core import to_jsonable_python
 
+from sascf.detectors.neural.settings import VERSION as NEURAL_VERSION
+from sascf.errors import SascfError
 from sascf.features.catalog import AUGMENTED, FEATURE_VERSIONS
 from sascf.pipeline.recipes.base import RecipeBase, Settings
+from sascf.storage.pretrained import find_pretrained
 from sascf.study.holding import Holding
 
 
@@ -16,7 +19,7 @@ class DetectionRecipes(RecipeBase):
         return {
             "features": features,
             "feature_version": FEATURE_VERSIONS[features],
-            "split": self._config.task_of(condition).portions[name].split,
+            "split": self._split_of(condition, name),
             "channels": self._values["detection"]["augment"] if is_degraded else [],
             "seed": self._config.seed if is_degraded else 0,
         }
@@ -29,6 +32,28 @@ class DetectionRecipes(RecipeBase):
         detection = self._keys("folds", "trials", "search_folds", of="detection")
         detection["search"] = {model: self._values["detection"]["search"][model]}
         return self._keys("seed") | {"detection": detection, "lacking": self._lacking(task, without)}
+
+    def _backbone(self) -> Settings:
+        """A folder counts by its content alone. A Hub model may not be here yet, so its name counts too."""
+        if not (written := self._config.detection.backbone):
+            raise KeyError("backbone")
+        try:
+            return {"repository": find_pretrained(written, self._config.weights).repository}
+        except SascfError:  # its job will say what is wrong
+            return {"repository": None}
+
+    def _neural(self, task: str, without: str | None = None) -> Settings:
+        return {
+            **self._keys("seed"),
+            **self._learned(task),
+            **self._described(task, without),
+            "detection": self._keys("folds", "neural", of="detection"),
+            "lacking": self._lacking(task, without),
+            "neural_version": NEURAL_VERSION,
+        }
+
+    def _neural_scores(self, task: str, condition: str, codec: str, name: str, without: str | None = None) -> Settings:
+        return {"split": self._split_of(condition, name)}
 
     def _unseen(self, task: str, without: str) -> Settings:
         return self._concluding() | {"lacking": self._lacking(task, without)}
@@ -59,6 +84,9 @@ class DetectionRecipes(RecipeBase):
             studied = self._config.codec_task.without(absent)
         is_demo = any(corpus.kind.is_demo for corpus in studied.corpora.values())
         return {"trained_on": studied.training_data, "for_real_use": self._config.health_check and not is_demo}
+
+    def _split_of(self, condition: str, name: str) -> str:
+        return self._config.task_of(condition).portions[name].split
 
     def _lacking(self, task: str, without: str | None) -> list[str]:
         """The codecs that a round of the study goes without."""

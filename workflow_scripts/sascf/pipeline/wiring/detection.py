@@ -68,10 +68,16 @@ class DetectionWiring(WiringBase):
 
     # The neural detector
 
-    def learned_shards(self, task: Task, without: str | None = None) -> list[Path]:
+    def neural_inputs(self, task: Task, without: str | None = None) -> Files:
+        """A round waits for the whole study's detector, whose job fills the cache that they share."""
         lacking = self._config.holding(task).rounds[without] if without else ()
         shards = (shard for shard in self._learned(task) if shard.codec not in lacking)
-        return [self._layout.shard(*names_of(shard)) for shard in shards]
+        return {
+            "surveyed": [self._layout.backbone],
+            "plan": [self._layout.plan(task)],
+            "shards": [self._layout.shard(*names_of(shard)) for shard in shards],
+            "after": [self.neural_trial(task.name)] if without else [],
+        }
 
     def neural_detector(self, task: str, without: str | None = None) -> Path:
         folder = self._neural_work(task, without) if without else self._layout.detectors / task
