@@ -27,7 +27,7 @@ def roundtrip(audio):
 
 def test_a_build_is_seen_running_killed_failed_and_finished(tmp_path, command):
     (tmp_path / "mine.py").write_text(WAITING_CODEC)
-    values = small_config(tmp_path, conditions=["speech_fake"], clips=3, codecs=["MINE"], rvc={"enabled": False})
+    values = small_config(tmp_path, conditions=["M_fr"], clips=3, codecs=["MINE"], rvc={"enabled": False})
     values["custom_codecs"] = {"MINE": {"python": "mine.py:roundtrip", "sample_rate": 16000}}
     results, words = tmp_path / "results", [sys.executable, "-m", "sascf", *workflow_words(tmp_path, values, "dataset")]
     with subprocess.Popen(words, cwd=tmp_path, start_new_session=True, stderr=subprocess.DEVNULL) as process:
@@ -44,7 +44,11 @@ def test_a_build_is_seen_running_killed_failed_and_finished(tmp_path, command):
     assert re.search(r"running on .*\n\d+ of \d+ jobs built, \d running, about \d+ \w+ left", running)
     assert re.search(r"health MINE, for \d+ s", running)
     killed = command("status", results)[1]
-    assert "killed, last heard from" in killed and "Run the same command again" in killed and "running" not in killed
+    assert (
+        "killed, last heard from" in killed
+        and "Run the same command again" in killed
+        and "running" not in killed.replace(str(results), "")
+    )
 
     output = workflow(tmp_path, values, "dataset", succeeds=False)
     failed = command("status", results)[1]
@@ -59,7 +63,7 @@ def test_a_build_is_seen_running_killed_failed_and_finished(tmp_path, command):
     assert re.search(r"finished at .*\n(\d+) of \1 jobs built", finished) and "3 shards, and their card" in finished
     assert "Failed" not in finished and digests_of(results) == before
 
-    (results / "dataset/speech_fake/OPUS/test-00000.parquet").unlink()
+    (results / "dataset/M_fr/OPUS/test-00000.parquet").unlink()
     assert re.search("Deleted since: .*test-00000.parquet", command("status", results)[1])
 
 

@@ -13,7 +13,8 @@ import soundfile
 from pystoi import stoi
 
 from sascf.dataset.manifest import read_manifest
-from sascf.report.findings import ReportedTask
+from sascf.dataset.tasks.codec.manifest import Health
+from sascf.report.findings import ReportedTask, cautions
 from sascf.report.page import Build, Report
 from sascf.report.quality import RATE, Pair
 from sascf.report.sounds import Sound, embed
@@ -142,6 +143,14 @@ def test_the_neural_detector_is_shown_even_where_it_lost(build, summary):
     page = report_on(build, summary.model_copy(update={"finalists": [summary.best, neural]}))
     assert list(first_table(section(page, "The finalists side by side"))) == [summary.best.name, "the neural detector"]
     assert "by the neural detector" in page
+
+
+def test_a_failed_health_check_is_a_caution(build):
+    manifest = read_manifest(build.layout.manifest(build.config.codec_task), "codec")
+    assert cautions([], [manifest]) == []
+    broken = manifest.codecs["GL"].model_copy(update={"health": Health(score=0.1, pass_mark=0.8)})
+    (caution,) = cautions([], [manifest.model_copy(update={"codecs": manifest.codecs | {"GL": broken}})])
+    assert caution.endswith("may be noise: GL.")
 
 
 def test_the_figures_are_pdf_files_that_publishers_accept(build):

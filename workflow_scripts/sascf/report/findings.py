@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
+from sascf.dataset.tasks.base import Manifest
+from sascf.dataset.tasks.codec.manifest import CodecManifest
+from sascf.dataset.tasks.conversion.manifest import ConversionManifest
 from sascf.evaluation.clips import POOLED
 from sascf.evaluation.figures import FEWEST_SPEAKERS
 from sascf.evaluation.formatting import percent
@@ -29,7 +32,22 @@ class Finding(NamedTuple):
     text: str  # reads on from the figure
 
 
-def caution(tasks: Sequence[ReportedTask]) -> str | None:
+def cautions(tasks: Sequence[ReportedTask], manifests: Sequence[Manifest]) -> list[str]:
+    return [caution for caution in (_failed_health(manifests), _too_small(tasks)) if caution]
+
+
+def _failed_health(manifests: Sequence[Manifest]) -> str | None:
+    """Only a build with `health_check: false` gets this far."""
+    failed = []
+    for manifest in manifests:
+        if isinstance(manifest, CodecManifest):
+            failed += [name for name, codec in manifest.codecs.items() if codec.health and not codec.health.passed]
+        elif isinstance(manifest, ConversionManifest):
+            failed += [f"the voice {name}" for name, health in manifest.health.items() if not health.passed]
+    return f"These failed their health check, so their fakes may be noise: {', '.join(failed)}." if failed else None
+
+
+def _too_small(tasks: Sequence[ReportedTask]) -> str | None:
     reasons = []
     for task in tasks:
         genuine = min((row.genuine for row in task.summary.conditions if row.genuine), default=0)

@@ -53,12 +53,12 @@ class Report:
         """One page that needs no other file."""
         build, codecs = self._build, self._codecs()
         examples = listening.of_each_condition(self._test_shards())
-        versions = listening.through_every_codec(build.codec_trials, {name: codecs[name].name for name in codecs})
+        versions = listening.through_every_codec(build.codec_trials, {name: codecs[name].title for name in codecs})
         errors = {task.name: listening.worst_errors(self._test_shards(task.name), task.scores) for task in build.tasks}
         page = _environment().get_template("page.html")
         return page.render(
             findings=findings.findings(build.tasks),
-            caution=findings.caution(build.tasks),
+            cautions=findings.cautions(build.tasks, build.manifests),
             contents_header=CONTENTS_HEADER,
             contents=[condition.cells for condition in contents_of(build.manifests)],
             codecs=codecs,

@@ -11,6 +11,7 @@ from sascf.pipeline.progress.tally import Tally, TrackedJob
 _TRUST_IN_GUESS = 0.25  # against one finished job of the same size
 _OVERDUE_SHARE = 0.2  # a job that outlasts its forecast is given this share of its time so far
 _LONG_QUEUE_S = 60
+_DOWNLOADING_RULES = ("download", "backbone")
 _ALL_JOBS = ""
 
 
@@ -37,7 +38,7 @@ class Paces:
 def _groups_of(job: PlannedJob) -> list[str]:
     """From the widest to the narrowest. Downloads say nothing about the machine's speed."""
     own = list(dict.fromkeys([job.rule, job.kind]))
-    return own if job.rule.startswith("download") else [_ALL_JOBS, *own]
+    return own if job.rule.startswith(_DOWNLOADING_RULES) else [_ALL_JOBS, *own]
 
 
 def seconds_left(tally: Tally, now: float, *, without: Collection[int] = ()) -> float:

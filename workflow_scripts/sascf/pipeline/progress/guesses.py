@@ -1,9 +1,10 @@
-"""First guesses of how long jobs take, from the config alone. The rates are those of docs/performance.md."""
+"""First guesses of how long jobs take, from the config alone. The rates are roughly those of the docs."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 
+from sascf.codecs.registry import HEALTH_UTTERANCES
 from sascf.dataset.conditions import CONVERTED, SPEECH
 from sascf.dataset.tasks.base import Task
 from sascf.features.catalog import AUGMENTED
@@ -13,6 +14,7 @@ Wildcards = Mapping[str, str]
 
 _PACING_WILDCARDS = ("task", "table", "features", "model", "part")
 _CODEC_RULES = ("health", "codec_pass", "gpu_passes")  # only there does the codec set the pace
+_VOICE_RULES = ("rvc_analyse", "rvc_match", "rvc_health", "rvc_convert")
 _START_S = 0.5
 _UTTERANCE_S = 3.6  # VCTK's mean
 _DOWNLOAD_S_PER_GB = 50
@@ -24,6 +26,7 @@ _SHARD_COSTS = {"genuine_pass": 0.002, "mix": 0.0004, "rvc_shard": 0.0004}
 _FEATURE_COSTS = {"study": 0.0005, "fine": 0.002}
 _AUGMENTING_COST = 0.02
 _TASK_COSTS = {"sample": 4e-6, "trial": 4e-5, "detector": 1e-5}
+_BACKBONE_COST = 0.1
 _ENGINE_VOICE_COST, _PLAIN_VOICE_COST = 0.4, 0.02
 
 
@@ -41,10 +44,10 @@ def _work_s(config: Config, rule: str, wildcards: Wildcards) -> float:
         return _DOWNLOAD_S_PER_GB * config.fetched_corpora[wildcards["folder"]].kind.download_gb
     if rule in _CODEC_RULES:
         return _codec_work_s(config, rule, wildcards)
-    if rule in ("rvc_analyse", "rvc_convert"):
-        task = config.conversion_task
-        cost = _ENGINE_VOICE_COST if task.converter.uses_engine else _PLAIN_VOICE_COST
-        return cost * _UTTERANCE_S * config.rvc.clips / task.target_count
+    if rule in _VOICE_RULES:
+        return _voice_work_s(config, rule)
+    if rule.startswith("neural"):
+        return _neural_work_s(config, rule, wildcards)
     if rule == "extract":
         table = wildcards["table"]
         cost = _AUGMENTING_COST if table.endswith(AUGMENTED) else _FEATURE_COSTS.get(table, _FEATURE_COSTS["fine"])
@@ -64,8 +67,30 @@ def _codec_work_s(config: Config, rule: str, wildcards: Wildcards) -> float:
     elif rule == "gpu_passes":
         audio_s = config.clips * sum(_clip_s(config, part) for part in config.codec_task.coded_parts)
     else:
-        audio_s = config.mix.seconds
+        audio_s = HEALTH_UTTERANCES * _UTTERANCE_S
     return _MODEL_LOADING_S * spec.uses_engine + spec.cost * audio_s
+
+
+def _voice_work_s(config: Config, rule: str) -> float:
+    task = config.conversion_task
+    if rule == "rvc_match":
+        audio_s = task.matching_audio_s
+    elif rule == "rvc_health":
+        audio_s = HEALTH_UTTERANCES * _UTTERANCE_S
+    else:
+        audio_s = _UTTERANCE_S * config.rvc.clips / task.target_count
+    if task.converter.uses_engine:
+        return _MODEL_LOADING_S + _ENGINE_VOICE_COST * audio_s
+    return _PLAIN_VOICE_COST * audio_s
+
+
+def _neural_work_s(config: Config, rule: str, wildcards: Wildcards) -> float:
+    if rule.startswith("neural_scores"):
+        audio_s = _portion_s(config, rule, wildcards)
+    else:
+        clips = min(_clips_of(config.tasks[wildcards["task"]]), config.detection.neural.max_clips)
+        audio_s = clips * config.mix.seconds
+    return _MODEL_LOADING_S + _BACKBONE_COST * audio_s
 
 
 def _portion_s(config: Config, rule: str, wildcards: Wildcards) -> float:
