@@ -17,6 +17,7 @@ from sascf.voices import catalogue
 from sascf.voices.catalogue import ConversionSettings, Member, find_voices, locate_voice
 from sascf.voices.rvc.converter import RvcConverter
 from sascf.voices.rvc.index import read_index
+from sascf.voices.rvc.voice_file import read_voice
 from tests.codecs.test_handling import Trap
 from tests.signals import save, voice
 
@@ -134,3 +135,21 @@ def test_the_convert_command(model, rvc_weights, tmp_path, command):
     output, rate = soundfile.read(tmp_path / "out.wav")
     assert (len(output), rate) == (16000, 32000) and 0.01 < np.abs(output).max() < 1
     assert "--protect" in command(*words, "--protect", "7")[1]
+
+
+@pytest.mark.parametrize("case", ["rvc-v1-32k", "rvc-v2-40k", "rvc-v2-40k-nof0", "rvc-v2-48k"])
+def test_a_training_checkpoint_has_the_design_of_the_voice_made_from_it(standins, tmp_path, case):
+    finished, cpu = standins(case) / case / "voice.pth", torch.device("cpu")
+    tensors = torch.load(finished)["weight"] | {"enc_q.pre.weight": torch.zeros(192, 513, 1)}
+    torch.save(
+        {"model": tensors, "iteration": 5, "optimizer": {"state": {}}, "learning_rate": 1e-4}, tmp_path / "G_5.pth"
+    )
+    assert read_voice(Member(tmp_path / "G_5.pth"), cpu).design == read_voice(Member(finished), cpu).design
+
+
+def test_a_trainers_folder_stands_for_its_latest_generator(tmp_path):
+    for name in ("G_900.pth", "G_1200.pth", "D_1300.pth"):
+        (tmp_path / name).touch()
+    assert locate_voice(tmp_path).model.name == "G_1200.pth"
+    (tmp_path / "ann.pth").touch()
+    assert locate_voice(tmp_path).model.name == "ann.pth"

@@ -15,7 +15,7 @@ from sascf.voices.spectra import log_mel, speech_frames
 PASS_MARK = 0.35  # `benchmarks/voice_health.py` derives it
 UTTERANCES = 3  # a voice's score is their mean
 _TERMS = slice(1, 13)  # of the cepstrum. Term 0 is loudness, which RVC copies from the source whatever it says
-_MOST_LAG_FRAMES = round(0.1 * RATE / HOP)  # the real conversions that set the mark are 60 ms late
+MOST_LAG_S = 0.1  # the real conversions that set the mark are 60 ms late
 
 
 def score(pairs: Iterable[tuple[Audio, Audio]]) -> float:
@@ -23,15 +23,16 @@ def score(pairs: Iterable[tuple[Audio, Audio]]) -> float:
     return round(fmean(similarity(source, fake) for source, fake in pairs), 3)
 
 
-def similarity(source: Audio, fake: Audio) -> float:
+def similarity(source: Audio, fake: Audio, *, most_lag_s: float = MOST_LAG_S) -> float:
     """The correlation of two clips' mel cepstra where the source has speech, from -1 to 1. Both are at 16 kHz.
 
-    Each term's mean is removed, since that belongs to the speaker. The best lag up to 0.1 s counts.
+    Each term's mean is removed, since that belongs to the speaker. The best lag up to `most_lag_s` counts.
     """
     levels = log_mel(source)
     speaking = np.flatnonzero(speech_frames(levels))
     said, converted = _cepstra(levels)[speaking], _cepstra(log_mel(fake))
-    lags = range(-_MOST_LAG_FRAMES, _MOST_LAG_FRAMES + 1)
+    most_frames = round(most_lag_s * RATE / HOP)
+    lags = range(-most_frames, most_frames + 1)
     return max(_correlation(said, converted.take(speaking + lag, axis=0, mode="clip")) for lag in lags)
 
 
