@@ -4,7 +4,6 @@ import torch.nn.functional as F
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sascf.engine.backends.cpu import onednn
 from sascf.engine.backends.cpu.backend import CpuBackend
 from sascf.engine.backends.reference import ReferenceBackend
 from sascf.engine.layers import Conv, ConvTranspose, Padding
@@ -40,23 +39,6 @@ def test_the_fast_transposed_convolution_is_pytorchs(inputs, outputs, shape, len
     x, weight, bias = random(inputs, length), random(inputs, outputs, shape[1]), random(outputs)
     expected = F.conv_transpose1d(x, weight, bias, shape[0])
     assert snr_db(expected, CpuBackend().run(ConvTranspose(weight, bias, shape[0]), [x])[0]) > 100
-
-
-@pytest.mark.parametrize(("width", "size"), [(8, 3), (32, 1), (256, 7)])
-def test_a_torch_whose_private_operators_changed_still_computes(monkeypatch, request, width, size):
-    calls = []
-
-    def changed(*_):
-        calls.append(None)
-        raise RuntimeError("expected at most 5 argument(s)")
-
-    monkeypatch.setattr(onednn, "linear", changed)
-    monkeypatch.setattr(onednn, "convolve", changed)
-    onednn.usable.cache_clear()
-    request.addfinalizer(onednn.usable.cache_clear)
-    x, weight = random(width, 500), random(width, width, size)
-    assert snr_db(F.conv1d(x, weight), CpuBackend().run(Conv(weight, None), [x])[0]) > 100
-    assert len(calls) <= 1
 
 
 @pytest.mark.parametrize("name", list(cases("cpu")))

@@ -1,126 +1,192 @@
-"""Convolutions on streams of tiles: padding, cutting a clip into windows, and choosing a kernel."""
+"""Unpadded convolution of one tile, directly or by Winograd's method: packing the weights, and choosing between them."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from itertools import chain
+from typing import Protocol
 
+import numpy as np
 import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor
 
-from sascf.engine.backends.cpu import kernels, tiles
-from sascf.engine.backends.cpu.tiles import Signal
-from sascf.engine.layers import Conv, ConvTranspose
-from sascf.engine.phases import as_phases, merge_groups
+from sascf.engine.backends.cpu import products
+from sascf.engine.backends.cpu.memory import LINE_VALUES, Floats, aligned_copy, allocate, scratch
+from sascf.engine.backends.cpu.products import LANES, ROWS
+from sascf.engine.backends.cpu.winograd import Scheme, schemes
+from sascf.engine.layers import Conv
+from sascf.engine.phases import merge_groups
 
-TILE_VALUES = 160_000  # per thread: small enough for a second-level cache, large enough to hide the cost of a call
-_VECTOR_LANES = 16
-_LAST_TILE_SIZES = 8  # how many a kernel meets if it packs its weights anew for each
-_SIZES_PER_OCTAVE = 16  # and how many any other kernel meets
-
-
-class StreamedConv:
-    def __init__(self, layer: Conv) -> None:
-        self._layer = layer
-        self._kernels: dict[int, kernels.Kernel] = {}  # by the input's frequency bins
-
-    def __call__(self, signal: Signal) -> Signal:
-        layer = self._layer
-        before, after = layer.padding.amounts(signal.length, layer.stride)
-        padded = tiles.pad(signal, before, after, reflect=layer.padding.reflect)
-        length = layer.output_length(signal.length)
-        return Signal(length, self._convolve(padded, length))
-
-    def _convolve(self, padded: Iterator[Tensor], length: int) -> Iterator[Tensor]:
-        first = next(padded)
-        _, bins, channels = first.shape
-        if bins not in self._kernels:
-            self._kernels[bins] = self._choose_kernel(bins)
-        kernel, stride = self._kernels[bins], self._layer.stride
-        output_sizes = _tile_sizes(length, self._rows_per_tile(kernel, bins, channels), kernel)
-        input_sizes = [size * stride for size in output_sizes]
-        windows = tiles.windows(chain([first], padded), input_sizes, overlap=kernel.span - stride)
-        outputs = map(kernel, map(self._pad_bins, windows))
-        yield from tiles.cut(Signal(length, outputs), 0, length).tiles  # the last tile was rounded up
-
-    def _choose_kernel(self, bins: int) -> kernels.Kernel:
-        layer = self._layer
-        if not layer.planar:
-            return kernels.fastest(layer.weight[..., None], layer.bias, layer.stride, layer.dilation)
-        groups = _vector_wide_groups(layer.weight, layer.groups)
-        weight = merge_groups(layer.weight.transpose(2, 3), layer.groups, layer.groups // groups)
-        padded_bins = layer.bin_padding.before + bins + layer.bin_padding.after
-        if groups == 1 and padded_bins == weight.shape[3]:
-            # One output bin would leave oneDNN nothing to block along, so it becomes a matrix product.
-            return kernels.Unfolded(weight, layer.bias, layer.stride, layer.dilation)
-        strides = (layer.stride, layer.bin_stride)
-        return kernels.Direct(weight, layer.bias, stride=strides, dilation=layer.dilation, groups=groups)
-
-    def _rows_per_tile(self, kernel: kernels.Kernel, bins: int, channels: int) -> int:
-        """As many output rows as fit the cache, unless the kernel needs more to be worth calling."""
-        layer = self._layer
-        read_per_bin = channels * layer.stride
-        written_per_bin = len(layer.weight) // layer.bin_stride
-        values_per_row = bins * max(read_per_bin, written_per_bin)
-        fitting = TILE_VALUES * torch.get_num_threads() // values_per_row
-        worth_a_call = kernel.least_rows * layer.bin_stride // bins
-        return max(fitting, worth_a_call, kernel.span)
-
-    def _pad_bins(self, window: Tensor) -> Tensor:
-        padding = self._layer.bin_padding
-        if not padding.before + padding.after:
-            return window
-        pieces = tiles.pad_whole(window.transpose(0, 1), padding.before, padding.after, reflect=padding.reflect)
-        return torch.cat([piece.transpose(0, 1) for piece in pieces], dim=1)
+_PANEL_VALUES = 4096  # of weights, which leaves half of a first-level cache to the inputs
+_MOST_WINOGRAD_WEIGHTS = 40_000_000
+# How many rows share one reading of the weights, by the number of weights: those that are cached need few.
+_ROWS_BY_WEIGHTS = ((250_000, 24), (2_000_000, 48), (math.inf, 96))
+# Costs, in multiply-adds of a large matrix product.
+_VALUE_COST = 12 * LANES // 16  # of storing a transformed value and loading it again
+_FETCH_COST = 10 * LANES // 16  # of fetching a weight that is in no cache
 
 
-def _tile_sizes(length: int, rows: int, kernel: kernels.Kernel) -> list[int]:
-    """Equal tiles of about `rows` that cover `length`, and a shorter last one.
+class Kernel(Protocol):
+    span: int  # input rows that one output row reads
+    quantum: int  # output rows come in multiples of this
+    least_rows: int  # with fewer outputs in a call, fetching the weights would dominate
+    columns: int  # that it writes: the output channels, and then padding up to whole panels
 
-    oneDNN compiles code for each shape that it meets, so the last tile is rounded up to one of a few sizes. Sizes are
-    worked out in blocks, since a kernel makes `quantum` rows at a time.
+    def __call__(self, window: Floats, out: Floats) -> None:
+        """From `[time, bin, input]` into `[time, bin, column]`."""
+
+
+class Direct:
+    quantum = 1
+
+    def __init__(self, conv: Conv) -> None:
+        merged = _groups_to_merge(conv)
+        weight = merge_groups(conv.weight, conv.groups, merged)
+        matrices = (weight if conv.planar else weight[:, :, None]).permute(3, 2, 1, 0)
+        self._conv = conv
+        self._weights, first_in_group = _packed(matrices)
+        group_of_panel = np.arange(len(first_in_group)) * (conv.groups // merged) // len(first_in_group)
+        self._first_inputs = group_of_panel * weight.shape[1] + first_in_group
+        self._bias = _padded_bias(conv)
+        self.span = (len(matrices) - 1) * conv.dilation + 1
+        self.least_rows = _rows_per_reading(self._weights.size)
+        self.columns = len(self._bias)
+
+    def __call__(self, window: Floats, out: Floats) -> None:
+        conv = self._conv
+        products.convolve(
+            out, window, self._weights, self._first_inputs, self._bias, conv.stride, conv.dilation, conv.bin_stride
+        )
+
+
+class Winograd:
+    """Transforms blocks of the input to points, multiplies each point by its own matrix, and transforms back.
+
+    A stride is folded into the channels, and a dilation of d becomes d interleaved convolutions, called phases.
     """
-    blocks_per_tile = math.ceil(rows / kernel.quantum)
-    blocks_in_all = math.ceil(length / kernel.quantum)
-    full_tiles, blocks_left = divmod(blocks_in_all, blocks_per_tile)
-    sizes = [blocks_per_tile] * full_tiles
-    if blocks_left:
-        if kernel.packs_per_shape:
-            step = math.ceil(blocks_per_tile / _LAST_TILE_SIZES)
-        else:
-            octave_start = 2 ** (blocks_left.bit_length() - 1)
-            step = max(octave_start // _SIZES_PER_OCTAVE, 1)
-        rounded_up = math.ceil(blocks_left / step) * step
-        sizes.append(min(rounded_up, blocks_per_tile))
-    return [blocks * kernel.quantum for blocks in sizes]
+
+    def __init__(self, conv: Conv, scheme: Scheme) -> None:
+        self._phases = conv.dilation
+        self._inputs = conv.weight.shape[1] * conv.stride
+        self._bias = np.tile(_padded_bias(conv), self._phases)
+        self.columns = len(self._bias) // self._phases
+        self._zeros = np.zeros(self._phases * max(self._inputs, self.columns), np.float32)
+        self._outward, to_points, self._inward = (np.array(m, np.float32, order="C") for m in scheme.matrices())
+        self._weights = _weights_at_points(conv, scheme, torch.from_numpy(to_points))
+        self._first_inputs = np.zeros(self.columns // LANES, np.int64)
+
+        blocks = math.ceil(_rows_per_reading(self._weights.size) / self._phases)
+        self._rows_at_once = _round_up(blocks * self._phases, math.lcm(ROWS, self._phases))
+        self.span = ((scheme.taps - 1) * conv.dilation + 1) * conv.stride
+        self.quantum = scheme.outputs * self._phases
+        self.least_rows = scheme.outputs * self._rows_at_once
+
+    def __call__(self, window: Floats, out: Floats) -> None:
+        products.convolve_by_points(
+            out.reshape(-1, self._phases, self.columns),
+            window.reshape(-1, self._phases, self._inputs),
+            self._weights,
+            self._first_inputs,
+            self._bias,
+            self._zeros,
+            self._inward,
+            self._outward,
+            self._planes("points", self._inputs),
+            self._planes("products", self.columns),
+        )
+
+    def _planes(self, purpose: str, width: int) -> Floats:
+        # A spare cache line keeps the points out of each other's cache sets.
+        return scratch(purpose, len(self._inward), self._rows_at_once * width + LINE_VALUES)
 
 
-def _vector_wide_groups(weight: Tensor, groups: int) -> int:
-    """How many groups remain once narrow ones are merged until each fills a vector register."""
-    group_width = min(weight.shape[0] // groups, weight.shape[1])
-    for count in range(1, groups):
-        if groups % count == 0 and count * group_width >= _VECTOR_LANES:
-            return groups // count
-    return 1
+def fastest(conv: Conv, expected_rows: float) -> Kernel:
+    """The kernel for clips that give about so many output rows. Shapes decide, never timings, so results repeat."""
+    outputs, inputs, *_, size = conv.weight.shape
+    folded, columns = inputs * conv.stride, _round_up(outputs, LANES)
+    if conv.planar or folded % LANES or (conv.stride > 1 and conv.dilation > 1):
+        return Direct(conv)
+
+    def multiplying(weights: int, rows: float) -> float:
+        """The cost of one row, when a clip has so many of them to multiply by the weights."""
+        fetching = _FETCH_COST if weights > _ROWS_BY_WEIGHTS[0][0] else 0
+        return weights * (1 + ROWS / 2 / rows + fetching / min(rows, 2 * _rows_per_reading(weights)))
+
+    def cost(scheme: Scheme) -> float:
+        """Of one output row."""
+        inward = _round_up(scheme.products, ROWS) * scheme.inputs * folded
+        outward = _round_up(scheme.outputs, ROWS) * scheme.products * columns
+        storing = _VALUE_COST * scheme.products * (folded + columns)
+        product = multiplying(scheme.products * folded * columns, expected_rows / scheme.outputs)
+        return (inward + outward + storing + product) / scheme.outputs
+
+    candidates = schemes(math.ceil(size / conv.stride))
+    small_enough = [scheme for scheme in candidates if scheme.products * folded * columns <= _MOST_WINOGRAD_WEIGHTS]
+    best = min(small_enough, key=cost, default=None)
+    if best and cost(best) < multiplying(size * inputs * columns, expected_rows):
+        return Winograd(conv, best)
+    return Direct(conv)
 
 
-class StreamedConvTranspose:
-    """Computes the output's phases as channels of an ordinary convolution, and interleaves them."""
+def _groups_to_merge(conv: Conv) -> int:
+    """The fewest neighbouring groups whose outputs fill whole panels, or else all of them."""
+    outputs = len(conv.weight) // conv.groups
+    return math.lcm(outputs, LANES) // outputs if len(conv.weight) % LANES == 0 else conv.groups
 
-    def __init__(self, layer: ConvTranspose) -> None:
-        self._layer = layer
-        self._groups = _vector_wide_groups(layer.weight, layer.groups)
-        self._phases = StreamedConv(as_phases(layer, self._groups))
 
-    def __call__(self, signal: Signal) -> Signal:
-        phases = self._phases(signal)
-        interleaved = Signal(phases.length * self._layer.stride, map(self._interleave, phases.tiles))
-        return tiles.cut(interleaved, 0, self._layer.output_length(signal.length))
+def _weights_at_points(conv: Conv, scheme: Scheme, to_points: Tensor) -> Floats:
+    """Packed weights for each point. Packing and transforming commute, and there are fewer taps than points."""
+    taps = F.pad(conv.weight, (0, scheme.taps * conv.stride - conv.weight.shape[2]))
+    by_tap = taps.unflatten(2, (scheme.taps, conv.stride)).permute(2, 3, 1, 0)  # [tap, step in the stride, in, out]
+    packed = torch.stack([_in_reading_order(_panels(tap.flatten(0, 1)[None, None])) for tap in by_tap])
+    weights = allocate(scheme.products, *packed.shape[1:])
+    torch.mm(to_points, packed.flatten(1), out=torch.from_numpy(weights).flatten(1))
+    return weights
 
-    def _interleave(self, tile: Tensor) -> Tensor:
-        rows, bins, _ = tile.shape
-        stride, bin_stride = self._layer.stride, self._layer.bin_stride
-        split = tile.view(rows, bins, self._groups, stride, bin_stride, -1)
-        # [row, bin, group, phase, bin phase, channel] → [(row, phase), (bin, bin phase), (group, channel)]
-        return split.permute(0, 3, 1, 4, 2, 5).reshape(rows * stride, bins * bin_stride, -1)
+
+def _packed(matrices: Tensor) -> tuple[Floats, NDArray[np.int64]]:
+    """From `[tap, bin tap, input, output]` to packed weights, and the first input that each panel reads.
+
+    A panel of a grouped convolution meets only some of the inputs, and the zeros of the others are left out.
+    """
+    panels = _panels(matrices)
+    inputs = panels.shape[3]
+    is_read = panels.any(dim=(1, 2, 4)).numpy()
+    first_read = is_read.argmax(axis=1)
+    depth = int((inputs - is_read[:, ::-1].argmax(axis=1) - first_read).max())
+    first_inputs = np.minimum(first_read, inputs - depth)
+    if depth < inputs:
+        runs = [panel[:, :, first : first + depth] for panel, first in zip(panels, first_inputs, strict=True)]
+        panels = torch.stack(runs)
+    return aligned_copy(_in_reading_order(panels).numpy()), first_inputs
+
+
+def _panels(matrices: Tensor) -> Tensor:
+    """From `[tap, bin tap, input, output]` to `[panel, tap, bin tap, input, lane]`."""
+    if missing := -matrices.shape[3] % LANES:
+        matrices = F.pad(matrices, (0, missing))
+    return matrices.unflatten(3, (-1, LANES)).movedim(3, 0)
+
+
+def _in_reading_order(panels: Tensor) -> Tensor:
+    """Cut into equal chunks of inputs, as few as let a chunk of one panel stay in the cache."""
+    _, taps, bin_taps, inputs, _ = panels.shape
+    most = max(_PANEL_VALUES // (taps * bin_taps * LANES), 2 * LINE_VALUES)
+    depth = max(depth for depth in range(1, most + 1) if inputs % depth == 0)
+    return panels.unflatten(3, (-1, depth)).movedim(3, 0)
+
+
+def _padded_bias(conv: Conv) -> Floats:
+    bias = np.zeros(_round_up(len(conv.weight), LANES), np.float32)
+    if conv.bias is not None:
+        bias[: len(conv.bias)] = conv.bias.numpy()
+    return bias
+
+
+def _rows_per_reading(weights: int) -> int:
+    return next(rows for most, rows in _ROWS_BY_WEIGHTS if weights <= most)
+
+
+def _round_up(count: int, step: int) -> int:
+    return count + -count % step
