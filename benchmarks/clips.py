@@ -1,7 +1,5 @@
 """Shuffled 4 s crops a second of CPU time, through a DataLoader: `sascf.Clips` beside the `datasets` library."""
 
-from __future__ import annotations
-
 import argparse
 import io
 import tempfile

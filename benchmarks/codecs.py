@@ -1,7 +1,5 @@
 """Each codec beside its baseline: `encodec` for E, `DacModel` for B, and otherwise our network on stock operators."""
 
-from __future__ import annotations
-
 import argparse
 import tempfile
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Timing, and printing tables that paste into the docs."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path

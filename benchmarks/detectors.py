@@ -4,8 +4,6 @@ Every clip is scored once, by a model that heard neither its speaker nor its loc
 `validation` and `test` as two more. The 37-feature model is chosen on these same folds, which favours it.
 """
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 

@@ -4,8 +4,6 @@ The data is a protocol in ASVspoof 2021 DF's layout, whose files are links to a 
 a process of its own. The peer is the usual bootstrap: scikit-learn's `roc_curve` on each resample of the speakers.
 """
 
-from __future__ import annotations
-
 import argparse
 import os
 import subprocess

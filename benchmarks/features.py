@@ -1,7 +1,5 @@
 """The 37 features beside librosa's, and a live detector's time per block, on one core."""
 
-from __future__ import annotations
-
 import argparse
 import subprocess
 import sys

@@ -1,7 +1,5 @@
 """The full preset's dry run, plan and study, the last on generated feature tables of the full size."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import os

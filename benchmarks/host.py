@@ -1,7 +1,5 @@
 """The host's side of a pass, with a codec that does nothing: reading, resampling, DAC's loudness and writing."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import tempfile

@@ -1,7 +1,5 @@
 """The CUDA backend's decibels from float32 for whole models, with Triton's interpreter in place of a card."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import tempfile

@@ -1,7 +1,5 @@
 """Whether knn's conversions reach the target's pitch (by librosa's pYIN) and keep the words (by whisper-tiny)."""
 
-from __future__ import annotations
-
 import argparse
 import re
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """The time and memory that opening very large DATA takes, and what reading its audio adds."""
 
-from __future__ import annotations
-
 import argparse
 import re
 import tempfile

@@ -1,7 +1,5 @@
 """Saved detectors outside their training: other codecs, real RVC, and degraded channels."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 from typing import get_args

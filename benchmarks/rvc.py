@@ -1,7 +1,5 @@
 """Every voice converts every other speaker: our branch beside pair-by-pair conversion on stock operators."""
 
-from __future__ import annotations
-
 import argparse
 import tempfile
 from itertools import permutations

@@ -1,7 +1,5 @@
 """How many recordings pass the test for speech that a verdict needs, with and without speech in them."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 from typing import get_args

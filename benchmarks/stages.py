@@ -1,7 +1,5 @@
 """The time and memory of each stage of finished builds, from Snakemake's benchmark file of every job."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Where the voices' pass mark lies: between real conversions, and those of stand-in weights or of other words."""
 
-from __future__ import annotations
-
 import argparse
 import csv
 import tempfile

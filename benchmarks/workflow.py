@@ -3,8 +3,6 @@
 python -m benchmarks.workflow OTHER_CHECKOUT -- --cores 2 --configfile /full/path/to/mine.yaml
 """
 
-from __future__ import annotations
-
 import argparse
 import os
 import statistics

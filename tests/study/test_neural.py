@@ -6,10 +6,10 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import pytest
-from sascf.detectors.neural import embedding, training
 
 from sascf import SascfError, load_detector
 from sascf.dataset.labelled import open_shards
+from sascf.detectors.neural import embedding, training
 from sascf.pipeline.config import load_config
 from sascf.pipeline.layout import Layout
 from sascf.pipeline.recipes import Recipes

@@ -1,7 +1,5 @@
 """A factory for audio-deepfake datasets and detectors."""
 
-from __future__ import annotations
-
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 

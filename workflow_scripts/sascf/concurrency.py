@@ -1,20 +1,14 @@
 """Threads: how many to use, and overlapping input with computation."""
 
-from __future__ import annotations
-
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _MOST_WORKERS = 16  # more would only queue for Python's lock, each holding a clip
 
 
-def prefetch(items: Iterable[Item], worker: Executor | None = None) -> Iterator[Item]:
+def prefetch[Item](items: Iterable[Item], worker: Executor | None = None) -> Iterator[Item]:
     """The same items, each made in a background thread while the caller works on the one before."""
     if worker is None:
         with ThreadPoolExecutor(1) as own_worker:
@@ -34,7 +28,7 @@ def prefetch(items: Iterable[Item], worker: Executor | None = None) -> Iterator[
         wait([coming])
 
 
-def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def map_in_threads[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """`map` on this process's threads, in order. It works only a few items ahead of the caller."""
     workers = min(thread_count(), _MOST_WORKERS)
     if workers == 1:
@@ -50,7 +44,7 @@ def map_in_threads(function: Callable[[Item], Result], items: Iterable[Item]) ->
             yield running.popleft().result()
 
 
-def padded_groups(items: Iterable[Item], length: Callable[[Item], int], *, limit: float) -> Iterator[list[Item]]:
+def padded_groups[Item](items: Iterable[Item], length: Callable[[Item], int], *, limit: float) -> Iterator[list[Item]]:
     """Runs of neighbours that stay within the limit when each is padded to the longest. None is empty."""
     group: list[Item] = []
     longest = 0

@@ -3,9 +3,6 @@
 import os
 import sys
 from collections.abc import Callable
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 
 class SascfError(Exception):
@@ -30,7 +27,7 @@ def report_errors(action: Callable[[], int | None]) -> int:
     return 1
 
 
-def or_exit(action: Callable[[], Result]) -> Result:
+def or_exit[Result](action: Callable[[], Result]) -> Result:
     """The result of `action`, inside a program that would print a traceback for a fault, as Snakemake does."""
     results = []
     if status := report_errors(lambda: results.append(action())):

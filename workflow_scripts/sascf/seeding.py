@@ -1,14 +1,9 @@
 """Sharing out and ordering things, the same way on every machine."""
 
-from __future__ import annotations
-
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
 def share_out(count: int, weights: Mapping[str, float]) -> dict[str, int]:
@@ -32,7 +27,7 @@ def shuffled(names: Iterable[str], *seed: object) -> list[str]:
     return sorted(names, key=lambda name: seeded_number(*seed, name))
 
 
-def grouped(pairs: Iterable[tuple[str, Item]]) -> dict[str, list[Item]]:
+def grouped[Item](pairs: Iterable[tuple[str, Item]]) -> dict[str, list[Item]]:
     """The items under each name, all in the order in which they came."""
     groups = defaultdict(list)
     for name, item in pairs:

@@ -1,7 +1,5 @@
 """The base of every section of the config, and the value types that sections share."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Annotated, Any
 

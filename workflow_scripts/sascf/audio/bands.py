@@ -1,7 +1,5 @@
 """Finding the band that a recording holds, so that its fake can be kept to the same one."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What happens to audio on its way to a detector: lossy compression, or a telephone line."""
 
-from __future__ import annotations
-
 import io
 
 import numpy as np

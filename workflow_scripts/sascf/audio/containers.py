@@ -1,7 +1,5 @@
 """The first audio track of any file that FFmpeg reads, through PyAV."""
 
-from __future__ import annotations
-
 import io
 import struct
 from collections.abc import Iterator
@@ -157,7 +155,7 @@ class ContainerSource:
     def _decoded(self) -> Iterator[av.AudioFrame]:
         try:
             yield from self._flac_frames() if self._is_flac else self._tolerated_frames()
-        except (av.FFmpegError, Damaged):
+        except av.FFmpegError, Damaged:
             self._raise_interrupt()  # it cut the last frame short
             raise
         self._raise_interrupt()

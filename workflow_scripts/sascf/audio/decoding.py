@@ -1,7 +1,5 @@
 """The one decoder for users' files and streams. The content decides the format, and decoding decides the length."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager

@@ -1,7 +1,5 @@
 """Writing audio, and reading back what was written."""
 
-from __future__ import annotations
-
 import io
 import os
 from collections.abc import Iterable

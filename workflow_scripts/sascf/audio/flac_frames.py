@@ -4,8 +4,6 @@ Opening a container and seeking in it would take as long as decoding 4 s does. B
 begins with the same four bytes as the first, and then its number, so a search finds it. Its checksum confirms the find.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import av

@@ -1,7 +1,5 @@
 """A recording's level over time, and what that says about where its speech begins."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

@@ -1,7 +1,5 @@
 """Making a short sound last longer."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from sascf.audio.signal import Audio

@@ -1,7 +1,5 @@
 """Audio from the microphone, as it arrives."""
 
-from __future__ import annotations
-
 import queue
 from collections.abc import Iterator
 from typing import Any

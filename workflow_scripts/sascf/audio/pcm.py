@@ -4,8 +4,6 @@ FFmpeg's own WAV reader trusts the stated size, holds back the first 64 KB of a 
 hidden codecs, which takes far longer than decoding it. So it is shown only the header.
 """
 
-from __future__ import annotations
-
 import io
 import re
 import sys
@@ -51,7 +49,7 @@ def read_wav_head(file: io.BufferedIOBase) -> tuple[PcmLayout | None, bytes]:
     while _WAV_START.match(head) and len(head) < _LONGEST_HEAD_BYTES:
         try:
             return _wav_layout(head), head
-        except (av.FFmpegError, EOFError):
+        except av.FFmpegError, EOFError:
             more = file.read(len(head))
             if not more:
                 break

@@ -1,7 +1,5 @@
 """Checking, resampling and levelling. Audio is mono float32, with full scale at 1."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator
 

@@ -1,7 +1,5 @@
 """Windows, short-time spectra and mel filters. librosa has them too, but takes over a second to import."""
 
-from __future__ import annotations
-
 from functools import cache
 
 import numpy as np

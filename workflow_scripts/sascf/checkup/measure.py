@@ -1,7 +1,5 @@
 """Checking one model on a device, and timing it beside the stock path: PyTorch's own operators, a clip at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -137,7 +135,7 @@ def _soundness(backend: Backend, probe: Probe, run_first: Callable[[int], list[A
         backend=backend.name,
         precision=backend.widest_used,
         least_db=least_db,
-        repeats=all(map(np.array_equal, first, again)),
+        repeats=all(map(np.array_equal, first, again, strict=True)),
         independent=independent,
     )
 

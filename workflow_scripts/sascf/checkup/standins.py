@@ -1,7 +1,5 @@
 """The models with seeded numbers for weights. They make noise, but cost what the published ones do."""
 
-from __future__ import annotations
-
 import json
 import math
 import zlib

@@ -1,14 +1,11 @@
 """Generated audio in the shapes of the full preset's, and a stopwatch that fits its work to the time allowed."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import cycle, islice
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import soundfile
@@ -18,8 +15,6 @@ from sascf.audio.signal import Audio
 from sascf.codecs.base import Codec
 from sascf.engine.precision import speech_like
 from sascf.storage.stores import write_store
-
-Item = TypeVar("Item")
 
 DATASET_RATE = 16_000
 _CORPUS_RATE = 48_000
@@ -61,7 +56,7 @@ class Workload:
         """Scenes as TAU stores them and utterances as VCTK does, in turn."""
         return list(islice(cycle(self._files), count))
 
-    def speed(
+    def speed[Item](
         self,
         make: Callable[[int], Sequence[Item]],
         work: Callable[[Sequence[Item]], float],
@@ -107,7 +102,7 @@ def _sound(seconds: float, rate: int) -> Audio:
     return speech_like(seconds, rate)
 
 
-def _timed(work: Callable[[Sequence[Item]], float], items: Sequence[Item]) -> Timed:
+def _timed[Item](work: Callable[[Sequence[Item]], float], items: Sequence[Item]) -> Timed:
     started = time.perf_counter()
     audio_s = work(items)
     return Timed(audio_s, time.perf_counter() - started)

@@ -1,7 +1,5 @@
 """What the commands that take a file or a folder share."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import sys

@@ -1,7 +1,5 @@
 """`sascf check-codecs`."""
 
-from __future__ import annotations
-
 import argparse
 from contextlib import suppress
 from pathlib import Path

@@ -1,7 +1,5 @@
 """`sascf check-gpu`."""
 
-from __future__ import annotations
-
 import argparse
 import tempfile
 import time

@@ -1,7 +1,5 @@
 """`sascf convert`."""
 
-from __future__ import annotations
-
 import argparse
 import math
 import sys

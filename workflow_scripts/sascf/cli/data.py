@@ -1,7 +1,5 @@
 """The options of every command that takes DATA."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """`sascf detect`."""
 
-from __future__ import annotations
-
 import argparse
 import json
 import sys

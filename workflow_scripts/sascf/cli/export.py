@@ -1,7 +1,5 @@
 """`sascf export`."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The `sascf` command. A subcommand is a module here with `add_arguments(parser)` and `run(arguments)`."""
 
-from __future__ import annotations
-
 import argparse
 import sys
 from collections.abc import Sequence

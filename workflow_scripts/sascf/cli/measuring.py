@@ -1,7 +1,5 @@
 """What `evaluate` and `score` share: choosing the clips, and showing what was measured on them."""
 
-from __future__ import annotations
-
 import argparse
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Tables of records, and progress, on a terminal."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """`sascf run`: Snakemake, on the workflow that came with the package."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterator

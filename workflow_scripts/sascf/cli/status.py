@@ -1,7 +1,5 @@
 """`sascf status`: how far a build is. It reads the results folder alone, so it needs no config and runs no codec."""
 
-from __future__ import annotations
-
 import argparse
 import time
 from collections import Counter

@@ -1,7 +1,5 @@
 """AcademiCodec's HiFi-Codec (D1, D2, D3): one network, trained three times."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from sascf.codecs.base import round_up

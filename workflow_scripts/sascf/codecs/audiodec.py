@@ -1,7 +1,5 @@
 """AudioDec libritts_v1 (C): a causal encoder and a separate HiFi-GAN vocoder."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The codec interface, and the steps that keep a fake aligned with its source."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor

@@ -1,7 +1,5 @@
 """The Descript Audio Codec (B1, B2, B3), on whole clips, between its two loudness steps."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

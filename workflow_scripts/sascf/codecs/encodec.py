@@ -1,7 +1,5 @@
 """EnCodec (E), and SpeechTokenizer (A), which is a wider, non-causal EnCodec."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from torch import Tensor

@@ -1,7 +1,5 @@
 """FunCodec (F1 to F6): SEANets on the waveform or, for F1 and F2, on its spectrogram."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """FunCodec's `config.yaml`. Whatever could change inference and is not implemented is refused by name."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """GL: an 80-band mel spectrogram, inverted by fast Griffin-Lim. It needs no weights."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Telling a working codec from a broken one, by how well it keeps the shape of speech."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import cycle, islice

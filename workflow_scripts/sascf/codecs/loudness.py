@@ -4,8 +4,6 @@ It gives exactly what pyloudnorm's `Meter` does, with that library's filters. Th
 threads: it holds Python's lock so long that they could not feed a GPU, and it swaps the global warning filters.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

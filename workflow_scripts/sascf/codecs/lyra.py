@@ -1,7 +1,5 @@
 """L: Google's Lyra v2, on the LiteRT runtime."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Where a codec comes from: its files, and what a recipe says of it. Nothing here runs or imports a codec."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What the codecs on the engine share: an encoder, a quantiser and a decoder, run by any backend."""
 
-from __future__ import annotations
-
 import copy
 from abc import abstractmethod
 from collections.abc import Callable, Mapping

@@ -1,7 +1,5 @@
 """OPUS: low-bitrate Opus through libsndfile. It needs no weights."""
 
-from __future__ import annotations
-
 import io
 from pathlib import Path
 

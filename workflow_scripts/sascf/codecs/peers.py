@@ -1,7 +1,5 @@
 """Other people's implementations of E and B1 to B3, on the same weight files, for checks and benchmarks."""
 
-from __future__ import annotations
-
 import re
 import sys
 import types

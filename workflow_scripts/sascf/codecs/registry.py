@@ -1,7 +1,5 @@
 """The table of codecs. It imports none of them, so a dry run needs no torch."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass

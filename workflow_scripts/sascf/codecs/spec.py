@@ -1,7 +1,5 @@
 """What is known of a codec before it is loaded."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module

@@ -1,7 +1,5 @@
 """Fetching a corpus that is published as zip files. No file of the user's is replaced or deleted."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import sys

@@ -1,7 +1,5 @@
 """Common Voice: each language has one folder of `clips`, and `validated.tsv` beside it says who speaks."""
 
-from __future__ import annotations
-
 import csv
 from collections import Counter
 from itertools import islice

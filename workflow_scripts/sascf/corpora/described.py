@@ -1,7 +1,5 @@
 """From rows that describe recordings to a listing. Tables, Kaldi folders and lhotse manifests all end here."""
 
-from __future__ import annotations
-
 import json
 import math
 import os

@@ -1,7 +1,5 @@
 """Identical recordings, which must not land on both sides of a split."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 

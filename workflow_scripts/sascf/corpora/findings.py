@@ -1,7 +1,5 @@
 """What decoding a file shows. A file is decoded once, however many segments it has, and known by its content after."""
 
-from __future__ import annotations
-
 import math
 import stat
 from collections.abc import Iterable, Sequence

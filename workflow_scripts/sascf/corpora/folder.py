@@ -3,8 +3,6 @@
 Speech may also be laid out as LibriSpeech, LibriTTS, TIMIT or Common Voice are.
 """
 
-from __future__ import annotations
-
 import posixpath
 from collections import Counter
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Kaldi data folders: `wav.scp`, `utt2spk` and perhaps `segments`. Only plain paths are read, and nothing is run."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections import Counter

@@ -1,7 +1,5 @@
 """What the registry knows about one kind of corpus."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path

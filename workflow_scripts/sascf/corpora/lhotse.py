@@ -1,11 +1,9 @@
 """lhotse's manifests: cut sets, or recordings with their supervisions. Nothing is run or fetched."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -68,9 +66,6 @@ class _Cut(_Item):
     recording: _Recording
     supervisions: list[_Supervision] = []
     custom: dict[str, Any] | None = None
-
-
-Item = TypeVar("Item", bound=_Item)
 
 
 def list_lhotse(path: Path, corpus: Corpus) -> Listing:
@@ -192,7 +187,7 @@ def _custom_cells(custom: dict[str, Any] | None, line: Line) -> dict[str, str]:
     return text_cells({name: value for name, value in (custom or {}).items() if not isinstance(value, dict)}, line)
 
 
-def _parsed(values: dict[str, Any], kind: type[Item], line: Line) -> Item:
+def _parsed[Item: _Item](values: dict[str, Any], kind: type[Item], line: Line) -> Item:
     try:
         return kind.model_validate(values)
     except ValidationError as error:

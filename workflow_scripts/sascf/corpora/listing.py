@@ -1,7 +1,5 @@
 """What a corpus holds, judged by names and tables alone."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """Official splits: what corpora call them, and the check that they share no speaker or location."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence

@@ -1,7 +1,5 @@
 """What Kaldi folders and lhotse manifests have in common: parts that are named as splits, and a working directory."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Reading the audio of scanned recordings."""
 
-from __future__ import annotations
-
 import math
 import sys
 import threading

@@ -1,7 +1,5 @@
 """What a scan knows about a corpus's recordings, and how a plan names a part of one."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass

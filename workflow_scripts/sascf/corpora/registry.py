@@ -1,7 +1,5 @@
 """The kinds of corpus, each described by its own module. No audio library is imported, so dry runs can read it."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING
 

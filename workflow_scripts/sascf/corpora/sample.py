@@ -1,7 +1,5 @@
 """The demo's corpus: four real talkers from an installed package, and generated scenes."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 

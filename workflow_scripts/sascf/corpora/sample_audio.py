@@ -1,7 +1,5 @@
 """Writing the demo's recordings. A file that is already there is left alone."""
 
-from __future__ import annotations
-
 from importlib import metadata
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """From a listing to the table of usable recordings, by decoding each file once."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections import Counter

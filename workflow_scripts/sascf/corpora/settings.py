@@ -1,7 +1,5 @@
 """The config's description of a corpus."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 

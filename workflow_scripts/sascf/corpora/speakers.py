@@ -4,8 +4,6 @@ The first folder level names the speaker, unless it is plainly something else: a
 those for speakers would put one person into several splits.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Collection

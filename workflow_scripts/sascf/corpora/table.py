@@ -1,7 +1,5 @@
 """A table with a row for each recording or segment, as CSV, TSV, Parquet or JSON lines."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterator

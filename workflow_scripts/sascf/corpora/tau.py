@@ -1,7 +1,5 @@
 """TAU Urban Acoustic Scenes 2019: the development set, and the Openset edition without its `unknown` clips."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path, PureWindowsPath
 

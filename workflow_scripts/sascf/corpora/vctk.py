@@ -1,7 +1,5 @@
 """VCTK, releases 0.80 and 0.92."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, cast

@@ -1,7 +1,5 @@
 """The dataset card, written from the manifests alone."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path

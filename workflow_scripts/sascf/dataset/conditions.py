@@ -1,7 +1,5 @@
 """The conditions, their labels, what each is scored against, and the splits."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """FLAC files with ASVspoof's keys and protocols and a table of metadata, for other people's training code."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from contextlib import suppress

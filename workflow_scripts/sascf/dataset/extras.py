@@ -1,7 +1,5 @@
 """The other columns of a corpus's table, under the names that they have in the dataset's rows."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from functools import cache
 

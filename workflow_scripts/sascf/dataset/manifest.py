@@ -1,7 +1,5 @@
 """Opening a built dataset through the manifests beside its card, one per task."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Tables and code blocks for the card, in which users' text stays text."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 

@@ -1,7 +1,5 @@
 """The SAS-CF mixer."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from sascf.audio.signal import Audio, amplitude, fit_length, with_peak, with_rms

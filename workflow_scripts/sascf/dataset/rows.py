@@ -1,7 +1,5 @@
 """What a row of the dataset says, and what it says about the models that made it."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The sections of the config that both tasks read."""
 
-from __future__ import annotations
-
 from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -75,7 +73,7 @@ def _snr(value: Any) -> float:
     try:
         if not isinstance(value, bool) and abs(float(value)) <= WIDEST_SNR_DB:
             return float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise ValueError(
         f"{value!r} is not a number of decibels from -{WIDEST_SNR_DB} to {WIDEST_SNR_DB}. "

@@ -1,7 +1,5 @@
 """How a task's clips are divided into shards. The config alone fixes this, so a dry run sees every job."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import NamedTuple

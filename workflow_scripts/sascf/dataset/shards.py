@@ -1,7 +1,5 @@
 """Parquet shards that Hugging Face's `datasets` reads, each with a summary of itself in its footer."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -145,7 +143,7 @@ def is_stamped(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             return FOOTER_KEY in (pq.read_metadata(file).metadata or {})
-    except (pa.ArrowException, OSError):
+    except pa.ArrowException, OSError:
         return False
 
 

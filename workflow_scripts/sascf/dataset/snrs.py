@@ -1,7 +1,5 @@
 """Dealing signal-to-noise ratios out to clips, so that no split or scene is easier than another."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Keeping speakers and locations apart between splits and folds, and drawing recordings evenly."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import count, islice

@@ -1,7 +1,5 @@
 """Checking a built dataset against its card and the protocol."""
 
-from __future__ import annotations
-
 import io
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -125,7 +123,7 @@ def _inspect(entry: Entry, manifest: Manifest) -> tuple[str | None, list[_Versio
                 problem = problem or f"row {row['key']} {fault}"
     except NewerFormat:
         raise
-    except (SascfError, KeyError, TypeError):
+    except SascfError, KeyError, TypeError:
         return "truncated, damaged or rewritten by another program", []
     if str(digest) != footer.digest:
         return "altered: its rows do not match its digest", []

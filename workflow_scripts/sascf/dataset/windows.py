@@ -1,7 +1,5 @@
 """Which part of a recording a clip uses. Codecs and the mixer never see more, or a scene that is too short."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """The `.detector` file: a zip of one JSON header and the model's arrays."""
 
-from __future__ import annotations
-
 import json
 import zipfile
 import zlib

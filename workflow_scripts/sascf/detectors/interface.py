@@ -1,7 +1,5 @@
 """What every kind of detector provides: a trainer that learns from labelled blocks, and the scorer that it returns."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Scoring audio as it arrives."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import NamedTuple

@@ -1,15 +1,10 @@
 """Sharing clips out into batches that fit a GPU's memory."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import torch
 
 from sascf.errors import SascfError
-
-Result = TypeVar("Result")
 
 _MOST_CLIPS = 1024  # in one batch
 
@@ -24,7 +19,7 @@ class Batcher:
         self.samples_at_once = samples_at_once
 
     @torch.inference_mode()
-    def map(self, work: Callable[[list[int]], list[Result]], lengths: Sequence[int]) -> list[Result]:
+    def map[Result](self, work: Callable[[list[int]], list[Result]], lengths: Sequence[int]) -> list[Result]:
         """Every clip's result, in order. `work` takes the indices of one batch.
 
         Clips of like lengths go together, and a batch that runs out of memory is halved.

@@ -1,7 +1,5 @@
 """Strict, code-free reading of PyTorch checkpoints."""
 
-from __future__ import annotations
-
 import pickle
 import warnings
 from collections.abc import Mapping

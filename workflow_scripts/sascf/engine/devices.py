@@ -1,7 +1,5 @@
 """Choosing a device that works, and controlling the rounding of PyTorch's own operators on it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager

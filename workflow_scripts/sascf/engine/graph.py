@@ -5,8 +5,6 @@ before it stores anything, all the cheap work that follows: in this order, it ad
 for a norm, and applies the next layer's activation.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 
 import torch

@@ -1,7 +1,5 @@
 """The HiFi-GAN residual block, shared by AudioDec, AcademiCodec and RVC."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 from sascf.engine.checkpoint import Weights

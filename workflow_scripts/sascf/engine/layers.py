@@ -4,16 +4,14 @@ A clip is `[channels, time]`, or `[channels, frequency, time]` in a planar netwo
 identity, so a backend can keep what it has prepared for each one.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-Length = TypeVar("Length", int, NDArray[np.int64])  # of one clip, or of each in a batch
+Lengths = NDArray[np.int64]  # of each clip in a batch
 
 
 class Layer:
@@ -55,7 +53,7 @@ class Padding:
     reflect: bool = False
     complete: Literal["before", "after"] | None = None  # the side that grows until the stride divides the length
 
-    def amounts(self, length: Length, stride: int) -> tuple[Length | int, Length | int]:
+    def amounts[Length: (int, Lengths)](self, length: Length, stride: int) -> tuple[Length | int, Length | int]:
         extra = -length % stride
         if self.complete == "before":
             return self.before + extra, self.after
@@ -84,7 +82,7 @@ class Conv(Layer):
     def planar(self) -> bool:
         return self.weight.ndim == 4
 
-    def output_length(self, length: Length) -> Length:
+    def output_length[Length: (int, Lengths)](self, length: Length) -> Length:
         before, after = self.padding.amounts(length, self.stride)
         span = (self.weight.shape[-1] - 1) * self.dilation + 1
         return (before + length + after - span) // self.stride + 1
@@ -104,7 +102,7 @@ class ConvTranspose(Layer):
     def planar(self) -> bool:
         return self.weight.ndim == 4
 
-    def output_length(self, length: Length) -> Length:
+    def output_length[Length: (int, Lengths)](self, length: Length) -> Length:
         return (length - 1) * self.stride + self.weight.shape[-1]
 
 

@@ -1,7 +1,5 @@
 """Making layers from a checkpoint's tensors."""
 
-from __future__ import annotations
-
 import math
 
 from torch import nn

@@ -1,7 +1,5 @@
 """Rewriting convolutions into the forms that the fast backends compute."""
 
-from __future__ import annotations
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor

@@ -1,7 +1,5 @@
 """Finding the fastest precision at which a model stays 50 dB from float32."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 

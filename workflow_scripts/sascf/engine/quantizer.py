@@ -1,7 +1,5 @@
 """Residual vector quantisation: the one quantiser of every codec. It computes in float32 on every backend."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """SEANet, the encoder and decoder of EnCodec, SpeechTokenizer and FunCodec, over time or over frequency and time."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

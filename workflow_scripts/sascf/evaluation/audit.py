@@ -1,7 +1,5 @@
 """The shortcut audit: how well each trivial cue alone tells a condition from untouched audio."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from statistics import NormalDist
 

@@ -1,7 +1,5 @@
 """Clip-level metrics by condition, codec and scene, for any detector's scores."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 import pandas as pd

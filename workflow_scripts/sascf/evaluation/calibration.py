@@ -1,7 +1,5 @@
 """Turning scores into log-likelihood ratios."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Choosing and weighing the rows of a table of clips, which has `label`, `condition` and `codec`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

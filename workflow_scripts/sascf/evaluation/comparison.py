@@ -1,7 +1,5 @@
 """One or several systems, measured on the same clips and the same resamples."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations

@@ -1,7 +1,5 @@
 """DET and ROC curves, and the style that all figures share."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterable, Mapping
 from itertools import cycle, product

@@ -1,7 +1,5 @@
 """The metrics of a group of scored clips, with their confidence intervals."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Figures as people read them: rates in per cent, and an interval in brackets."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 ABSENT = "–"

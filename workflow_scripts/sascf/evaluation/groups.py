@@ -1,7 +1,5 @@
 """Dividing clips by a column, so that each group can be measured."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterator

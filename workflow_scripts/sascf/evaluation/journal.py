@@ -1,7 +1,5 @@
 """The scores of an unfinished evaluation, kept so that the same command can go on from there."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Finding the clip that a score file names, by its key or by a path to its audio."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property

@@ -3,8 +3,6 @@
 Each class's weights are normalised, so every figure is that of a balanced set.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

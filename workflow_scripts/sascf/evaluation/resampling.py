@@ -1,7 +1,5 @@
 """The draws of a bootstrap over clips that share speakers, locations or voices."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """Reading any detector's scores for known clips, and writing ours."""
 
-from __future__ import annotations
-
 import csv
 import math
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The lines of a score file: a table with a score column as ASVspoof 5's, bare lines as AASIST's, or JSON lines."""
 
-from __future__ import annotations
-
 import csv
 import json
 import re

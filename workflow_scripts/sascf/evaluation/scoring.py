@@ -1,7 +1,5 @@
 """Scoring labelled clips with a detector, in this process or on all cores."""
 
-from __future__ import annotations
-
 import math
 import statistics
 import time

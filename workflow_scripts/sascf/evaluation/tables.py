@@ -1,7 +1,5 @@
 """The tables that people read of a comparison."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from sascf.evaluation.breakdown import CodecRow

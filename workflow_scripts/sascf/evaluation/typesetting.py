@@ -1,7 +1,5 @@
 """Tables of text, set for a terminal or in LaTeX."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

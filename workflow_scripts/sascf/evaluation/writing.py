@@ -1,7 +1,5 @@
 """The files of a comparison. Their rates are fractions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Cutting audio into overlapping one-second blocks, whole or as it arrives."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

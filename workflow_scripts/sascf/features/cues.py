@@ -1,7 +1,5 @@
 """Trivial cues of a clip, which should say nothing about its label."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

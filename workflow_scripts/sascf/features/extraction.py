@@ -1,7 +1,5 @@
 """From a shard of the dataset to its feature table."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 

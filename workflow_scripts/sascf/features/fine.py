@@ -3,8 +3,6 @@
 They ignore level, read nothing above 7.4 kHz, where resamplers differ, and look for no particular frame rate.
 """
 
-from __future__ import annotations
-
 from functools import cache
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """From block scores to a clip's score. A block counts by what is heard in it, and silence does not count."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 

@@ -1,7 +1,5 @@
 """The feature sets by name: what is measured in each block, and how much the block counts in its clip."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -4,8 +4,6 @@ From one speech sound to the next, some bands rise while others fall. A tone, hu
 however it is switched or faded, its bands all move the same way. Music and clatter change timbre too, and may pass.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft

@@ -1,7 +1,5 @@
 """The RVC study's 37 features. They equal librosa's, from one FFT a block and without importing it."""
 
-from __future__ import annotations
-
 from functools import cache
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Stored features: a Parquet table per shard, with a row per block and a stamp that says what the table holds."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager

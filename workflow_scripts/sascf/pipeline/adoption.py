@@ -4,8 +4,6 @@ Its `settings.yaml` says how they were made. That is believed only as far as the
 the files themselves bear it out. Its conversions are made again, since their plan has changed.
 """
 
-from __future__ import annotations
-
 import csv
 import io
 import zlib
@@ -15,7 +13,7 @@ from contextlib import suppress
 from enum import Enum, auto
 from functools import cache
 from pathlib import Path
-from typing import TypeVar, get_type_hints
+from typing import get_type_hints
 
 from sascf.audio.bands import band_of
 from sascf.audio.decoding import open_audio
@@ -46,7 +44,6 @@ from sascf.storage.files import read_json
 from sascf.storage.stores import Store
 from sascf.storage.yaml_files import read_yaml
 
-Value = TypeVar("Value")
 _SAME_SETTINGS_ERROR = 0.1  # of a fake's level: another processor stays below it, and another bitrate does not
 
 

@@ -1,7 +1,5 @@
 """The validated config. `config.yaml` explains each key."""
 
-from __future__ import annotations
-
 import difflib
 import re
 from collections.abc import Iterable, Mapping

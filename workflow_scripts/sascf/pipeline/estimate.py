@@ -1,7 +1,5 @@
 """How large a build will be, from the config alone."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from typing import NamedTuple

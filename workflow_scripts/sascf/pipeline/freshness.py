@@ -1,7 +1,5 @@
 """Whether a file is current. That follows from the results folder and the config alone: never from times or paths."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING

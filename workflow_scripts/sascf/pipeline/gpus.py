@@ -1,7 +1,5 @@
 """Finding GPUs and sharing them out between jobs, without importing torch."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import socket

@@ -5,8 +5,6 @@ gets each of its parameters from the files of that name, or else from the recipe
 hold what does not shape the output, such as paths and the device.
 """
 
-from __future__ import annotations
-
 import atexit
 import gc
 import json

@@ -1,7 +1,5 @@
 """Where everything lies in a results folder. Methods take `"{wildcards}"` as well as values."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The workflow replaces only files that it wrote, so a results folder may hold the user's own beside them."""
 
-from __future__ import annotations
-
 import shutil
 from collections.abc import Iterable, Sequence
 from itertools import count

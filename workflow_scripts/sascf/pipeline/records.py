@@ -1,7 +1,5 @@
 """A results folder describes itself: each output has a record of the recipe and the inputs that made it."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os
@@ -109,6 +107,6 @@ class Records:
                 raise SascfError(f"{file} has format {stored['format']}, from a newer sascf. Upgrade sascf to use it.")
             upstream = tuple(Recipe(**recipe) for recipe in stored["upstream"])
             record = Record(Recipe(**stored["recipe"]), stored["inputs"], upstream, stored["stamp"])
-        except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        except FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError:
             return None
         return record if record.recipe.stage in STAGES else None

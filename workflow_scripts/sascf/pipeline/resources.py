@@ -1,7 +1,5 @@
 """What jobs ask a scheduler for."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

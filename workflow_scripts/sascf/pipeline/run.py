@@ -1,7 +1,5 @@
 """One run of the workflow, as its main process sees it: what it checks first, and what it tidies afterwards."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from functools import cached_property

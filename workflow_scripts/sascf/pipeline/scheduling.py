@@ -4,8 +4,6 @@ Snakemake has no public way to ask for that. All use of its internals is in this
 version for it.
 """
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path

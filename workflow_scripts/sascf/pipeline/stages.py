@@ -1,7 +1,5 @@
 """The workflow's rules, as the records know them."""
 
-from __future__ import annotations
-
 from enum import Enum, auto
 from typing import NamedTuple
 

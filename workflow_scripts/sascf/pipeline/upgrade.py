@@ -1,7 +1,5 @@
 """Recognising a results folder from sascf 0.1.0, which kept no records."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 

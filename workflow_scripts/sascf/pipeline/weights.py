@@ -1,7 +1,5 @@
 """The files that shape a model's output: a publisher's weights, or a custom codec's own code."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any

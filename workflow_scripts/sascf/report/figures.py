@@ -1,7 +1,5 @@
 """The report's pictures. Each plot is drawn once, and then rendered for the page and as a PDF file."""
 
-from __future__ import annotations
-
 import base64
 import io
 from collections.abc import Sequence

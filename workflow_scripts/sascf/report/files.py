@@ -1,7 +1,5 @@
 """Which figures the report has. Dry runs read this, so it imports nothing heavy."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 DET, ROC, CORRELATIONS, PCA = "det", "roc", "correlations", "pca"

@@ -1,7 +1,5 @@
 """The few things that a reader of the report should know first."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean

@@ -1,7 +1,5 @@
 """Choosing what the report plays: each condition, one utterance through every codec, and a detector's worst errors."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """How well a codec keeps speech: mel distance, SI-SDR and STOI, each against the source."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The clips that the report plays, and how they fit into it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

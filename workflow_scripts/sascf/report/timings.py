@@ -1,7 +1,5 @@
 """Where a build's time went."""
 
-from __future__ import annotations
-
 import csv
 from collections.abc import Sequence
 from pathlib import Path
@@ -36,7 +34,7 @@ def read_timing(stage: str, file: Path) -> Timing | None:
         seconds = float(row["s"])
         is_sampled = seconds >= _LEAST_SAMPLED_S and row["max_rss"] not in ("NA", "-")
         return Timing(stage, seconds, megabytes=round(float(row["max_rss"])) if is_sampled else 0)
-    except (OSError, KeyError, TypeError, ValueError, StopIteration):
+    except OSError, KeyError, TypeError, ValueError, StopIteration:
         return None
 
 

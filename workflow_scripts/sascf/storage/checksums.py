@@ -1,7 +1,5 @@
 """Checksums of recordings and weights, remembered by size and time so that gigabytes are read only once."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable
 from functools import cached_property
@@ -22,7 +20,7 @@ class Memo:
     def _entries(self) -> dict[str, Any]:
         try:
             return dict(json.loads(self._file.read_bytes()))
-        except (OSError, ValueError, TypeError):
+        except OSError, ValueError, TypeError:
             return {}
 
     def get(self, key: str) -> Any:

@@ -1,7 +1,5 @@
 """Digests of files and of plain values."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from pathlib import Path

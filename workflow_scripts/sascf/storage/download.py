@@ -1,7 +1,5 @@
 """Published files, fetched so that each appears only when whole and checked."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import zipfile

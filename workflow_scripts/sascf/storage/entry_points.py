@@ -1,7 +1,5 @@
 """What installed packages register for sascf, and where their code lies. Nothing here imports that code."""
 
-from __future__ import annotations
-
 import ast
 import importlib.util
 from collections.abc import Iterator, Sequence
@@ -83,7 +81,7 @@ def imported_names(file: Path, package: str = "") -> Iterator[str]:
     """Every module that a source file may import. One that does not parse will say so when it is run."""
     try:
         tree = ast.parse(file.read_bytes() if file.suffix == ".py" else "")
-    except (SyntaxError, ValueError):
+    except SyntaxError, ValueError:
         return
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):

@@ -1,7 +1,5 @@
 """Listing, fingerprinting and safely writing files."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Iterator

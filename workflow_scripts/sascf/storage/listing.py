@@ -1,7 +1,5 @@
 """Listing the files in users' folders, by name alone. Whether a file holds audio is for the decoder to say."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from dataclasses import dataclass, field

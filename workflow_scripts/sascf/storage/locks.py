@@ -1,7 +1,5 @@
 """Locks between processes, also on a file system that has none, as on many clusters."""
 
-from __future__ import annotations
-
 import errno
 import sys
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Numbers in text, where a comma may mark decimals or thousands."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """A command replaces only files that sascf wrote. A hidden ledger in each folder holds their names and checksums."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress

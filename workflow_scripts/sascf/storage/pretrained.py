@@ -3,8 +3,6 @@
 Only `load` imports torch and transformers, so a dry run can use the rest.
 """
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Typed records that are stored as JSON files, or as the rows of a CSV file."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self

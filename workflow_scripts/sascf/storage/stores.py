@@ -1,7 +1,5 @@
 """Intermediate arrays, kept unrounded in uncompressed zip files and read one at a time."""
 
-from __future__ import annotations
-
 import io
 import json
 import shlex

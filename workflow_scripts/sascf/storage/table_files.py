@@ -1,7 +1,5 @@
 """Users' tables as rows of text, whether they are delimited text, Parquet or JSON lines."""
 
-from __future__ import annotations
-
 import gzip
 import json
 import math
@@ -70,7 +68,7 @@ def text_cells(values: Mapping[str, object], line: Line) -> dict[str, str]:
 def _json_object(text: str, line: Line) -> dict[str, Any]:
     try:
         value = json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         value = None
     if not isinstance(value, dict):
         raise SascfError(f"{line} is not one whole JSON object. Save the file as JSON lines: one {{...}} on each line.")

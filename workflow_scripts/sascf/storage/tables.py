@@ -1,7 +1,5 @@
 """Delimited text: our own CSV files, and tables as people and spreadsheets save them."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

@@ -1,7 +1,5 @@
 """Other people's text, made fit for a terminal."""
 
-from __future__ import annotations
-
 
 def printable(text: object) -> str:
     """Control characters in a name stay text."""

@@ -1,7 +1,5 @@
 """One file over HTTP: resumed where it stopped, and retried as the server asks."""
 
-from __future__ import annotations
-
 import sys
 import time
 from contextlib import suppress

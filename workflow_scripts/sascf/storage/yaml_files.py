@@ -1,7 +1,5 @@
 """Reading YAML within bounds. Nested aliases let a few hundred bytes stand for gigabytes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any

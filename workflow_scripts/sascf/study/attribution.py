@@ -1,7 +1,5 @@
 """Beyond genuine or fake: which codec made a clip's speech, and whether its speech, its scene or both met a codec."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Literal
 

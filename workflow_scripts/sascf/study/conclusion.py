@@ -1,7 +1,5 @@
 """The end of a study: choosing the best detector, evaluating it once, and summing up."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 

@@ -1,7 +1,5 @@
 """The best model of each feature set: fitted on `train`, calibrated on `validation`, and scored on `test`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Cross-validation folds that keep speakers and locations apart."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from enum import StrEnum
 from itertools import combinations

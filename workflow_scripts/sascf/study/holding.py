@@ -1,7 +1,5 @@
 """What a study holds out, besides its test split. Dry runs read this, so it imports nothing heavy."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum

@@ -1,7 +1,5 @@
 """The neural detector as one of a study's entries."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Training a study's neural detector on its shards, and scoring a shard with it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What a study takes from its task's plan: the folds, and for conversions which voices may be heard where."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A study in the workflow, from files to files: draw a sample, try each model on it, and conclude."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial

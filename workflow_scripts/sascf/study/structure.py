@@ -1,7 +1,5 @@
 """The features before any classifier: their correlation with the class, and their principal components."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """`summary.json`: all that a study found, for the report."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from typing import Literal

@@ -1,7 +1,5 @@
 """Each task's detectors on the other tasks' test splits."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import permutations

@@ -1,7 +1,5 @@
 """One classifier's search and cross-validation."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Callable

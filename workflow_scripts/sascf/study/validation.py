@@ -1,7 +1,5 @@
 """Fitting a classifier on part of a sample, and measuring it on another part."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

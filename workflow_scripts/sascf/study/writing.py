@@ -1,7 +1,5 @@
 """Writing a finished study's files."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 

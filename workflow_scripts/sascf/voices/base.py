@@ -1,7 +1,5 @@
 """What all converters share. A source is analysed once, and any number of voices convert from the analysis."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Which voices and weights there are, and how to use them. Dry runs import this, so it needs no NumPy or torch."""
 
-from __future__ import annotations
-
 import math
 import os
 import re

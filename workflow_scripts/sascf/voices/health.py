@@ -1,7 +1,5 @@
 """Telling a working voice from a broken one, by whether its conversions still say what their sources say."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from statistics import fmean
 

@@ -3,8 +3,6 @@
 An envelope is a log power spectrum, smoothed by keeping its first cepstral terms, and scaled to a mean power of 1.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path

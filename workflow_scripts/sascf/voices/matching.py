@@ -1,7 +1,5 @@
 """Finding which of a model's speaker ids is which speaker, from how well each resynthesises that speaker's speech."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The voice converters by name: ours, and those that packages register. A dry run imports none of them."""
 
-from __future__ import annotations
-
 import pkgutil
 import re
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """Cutting a recording of any length into segments, so that converting it takes constant memory."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 import numpy as np

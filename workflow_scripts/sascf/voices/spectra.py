@@ -1,7 +1,5 @@
 """The spectrogram on which a conversion is compared with its source."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

@@ -1,7 +1,5 @@
 """A pitch tracker without weights: YIN's candidates for every frame at once, then the cheapest path through them."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What sascf adds to a codec from outside: padding, a check of each output, and the removal of its delay."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace

@@ -4,8 +4,6 @@ Vocoders keep no waveform, so the measure is the lag at which two log-mel spectr
 waveform survives too, it gives the lag to the sample. Each stretch of speech is measured alone, and they must agree.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from statistics import median, median_low
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The codecs and vocoders of transformers. This module runs in a codec's own process."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Which models of transformers are codecs or vocoders that sascf runs. `families.py` says how."""
 
-from __future__ import annotations
-
 from sascf.errors import SascfError
 from sascf.storage.pretrained import Pretrained
 

@@ -1,7 +1,5 @@
 """The four kinds of codec from outside, as a dry run knows them: by their files, none of which it runs."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex

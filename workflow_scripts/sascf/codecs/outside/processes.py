@@ -1,7 +1,5 @@
 """What a codec's program and a Python codec's process have in common: how they end."""
 
-from __future__ import annotations
-
 import signal
 import subprocess
 from contextlib import suppress

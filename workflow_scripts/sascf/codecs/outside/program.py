@@ -1,7 +1,5 @@
 """A codec that is a program: it is started for each clip, reads one WAV file and writes another."""
 
-from __future__ import annotations
-
 import os
 import re
 import subprocess

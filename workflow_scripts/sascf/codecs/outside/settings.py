@@ -1,7 +1,5 @@
 """An entry of `custom_codecs`."""
 
-from __future__ import annotations
-
 import os
 import re
 from pathlib import Path

@@ -3,8 +3,6 @@
 `Worker` is the caller's end, and `serve` runs in the other process. Each request gets one reply: a result or a `Fault`.
 """
 
-from __future__ import annotations
-
 import faulthandler
 import importlib.util
 import inspect
@@ -76,7 +74,7 @@ class Worker:
             if not self._connection.poll(timeout_s):
                 raise timed_out(timeout_s)
             reply = self._connection.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             _end(self._process, self._connection)
             raise Fault(f"{describe_exit(self._process.returncode)}. Try its code by hand.") from None
         except BaseException:  # or its late reply would be taken for the next clip's

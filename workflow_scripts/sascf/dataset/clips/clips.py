@@ -1,7 +1,5 @@
 """A torch Dataset of crops."""
 
-from __future__ import annotations
-
 import copy
 import math
 import os

@@ -1,7 +1,5 @@
 """Where a crop may start, so that it holds speech. No rule here reads a label."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray

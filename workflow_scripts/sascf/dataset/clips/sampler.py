@@ -1,7 +1,5 @@
 """Drawing as many genuine clips as fakes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

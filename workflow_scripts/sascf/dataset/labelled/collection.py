@@ -1,7 +1,5 @@
 """Clips and their labels, whichever layout they came from."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """What every kind of DATA does to its columns: one spelling for names and splits, unique keys, and labels."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path

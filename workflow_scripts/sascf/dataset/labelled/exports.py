@@ -1,7 +1,5 @@
 """The folders that `sascf export` writes."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 

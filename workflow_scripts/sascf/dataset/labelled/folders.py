@@ -1,7 +1,5 @@
 """A folder with real/ and fake/ in it, or with a folder of that kind for each split."""
 
-from __future__ import annotations
-
 from collections import Counter
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Which rows are genuine. Words say so themselves. Numbers do not, so they are checked against the other columns."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

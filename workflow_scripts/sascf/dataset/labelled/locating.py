@@ -1,7 +1,5 @@
 """Finding the audio files that a table or protocol names, without looking at each one."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path, PurePosixPath
 

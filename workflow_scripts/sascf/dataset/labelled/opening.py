@@ -1,7 +1,5 @@
 """Telling which kind of DATA a path is, and choosing among its rows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 

@@ -4,8 +4,6 @@ pyarrow decodes at least a page, and often a row group of 100 clips. But a plain
 mark nulls, and then each value after its length. The header is a struct in Thrift's compact protocol.
 """
 
-from __future__ import annotations
-
 import io
 from typing import IO, Any
 
@@ -32,7 +30,7 @@ def find_cells(file: IO[bytes], start_byte: int, rows: int, *, nullable: bool) -
     while len(cells) < rows:
         try:
             position, page_end, values = _plain_page(file, position, nullable)
-        except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
+        except ValueError, LookupError, TypeError, OverflowError, RecursionError:
             return None
         for _ in range(min(values, rows)):
             if position >= page_end:

@@ -1,7 +1,5 @@
 """Parquet files with a clip in each row: sascf's shards, the published SAS-CF, and others from the Hugging Face Hub."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from contextlib import suppress

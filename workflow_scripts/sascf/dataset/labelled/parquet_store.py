@@ -1,7 +1,5 @@
 """The audio in a Parquet file's rows, read in place."""
 
-from __future__ import annotations
-
 import os
 import threading
 from bisect import bisect_right

@@ -1,7 +1,5 @@
 """ASVspoof's protocols: a line per clip, with no header. The count of cells and the label's place tell the edition."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice

@@ -1,7 +1,5 @@
 """Where clips' audio is kept. A store numbers its clips from 0, and holds no audio itself."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Tables with a path and a label, which include In-the-Wild's meta.csv and ASVspoof 5's keys."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from itertools import islice
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What a task tells the rest of the factory: which shards it will make and, in its manifest, which it has made."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from functools import cached_property

@@ -1,7 +1,5 @@
 """What the classifiers share: each is fitted by its own library on standardised rows, then turned into arrays."""
 
-from __future__ import annotations
-
 import warnings
 from abc import abstractmethod
 from typing import Annotated, Any, ClassVar

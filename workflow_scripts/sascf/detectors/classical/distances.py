@@ -1,7 +1,5 @@
 """The two classifiers that compare a row with stored ones."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from sascf.detectors.classical.base import Amounts, Classifier, Counts, Estimator, Rows, Search

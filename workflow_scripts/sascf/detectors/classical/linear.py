@@ -1,7 +1,5 @@
 """The three linear classifiers."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from sascf.detectors.classical.base import Amounts, Classifier, Estimator, Search

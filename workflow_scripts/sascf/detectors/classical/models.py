@@ -1,7 +1,5 @@
 """Trained classifiers as plain arrays. Scoring needs only NumPy, and a higher score means genuine, with 0 undecided."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields

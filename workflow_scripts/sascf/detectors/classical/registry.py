@@ -1,7 +1,5 @@
 """The classifiers by name. The config, the workflow and the study learn of a new one from here."""
 
-from __future__ import annotations
-
 from sascf.detectors.classical.base import Classifier
 from sascf.detectors.classical.distances import Knn, Svm
 from sascf.detectors.classical.linear import LogisticRegression, Ridge, Sgd

@@ -1,7 +1,5 @@
 """The four ensembles of trees. Each library stores a tree in its own way, and all become one table of nodes."""
 
-from __future__ import annotations
-
 import json
 import tempfile
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """A pretrained speech model, cut short, which describes each block of audio by a row of numbers."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Mapping
 from contextlib import nullcontext

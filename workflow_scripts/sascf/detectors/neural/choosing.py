@@ -1,7 +1,5 @@
 """Which clips to train on, and which to hold out together."""
 
-from __future__ import annotations
-
 import numpy as np
 import pandas as pd
 

@@ -1,7 +1,5 @@
 """Passing labelled clips through a backbone once, and keeping the results on disk."""
 
-from __future__ import annotations
-
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -128,7 +126,7 @@ def _read(file: Path) -> Embedded:
 def _read_if_whole(file: Path) -> Embedded | None:
     try:
         return _read(file)
-    except (FileNotFoundError, zipfile.BadZipFile, EOFError, KeyError, ValueError):
+    except FileNotFoundError, zipfile.BadZipFile, EOFError, KeyError, ValueError:
         return None
 
 

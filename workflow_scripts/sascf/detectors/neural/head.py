@@ -1,7 +1,5 @@
 """The head: a ridge regression from a clip's mean activations to its label, fitted in flat memory."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -4,8 +4,6 @@ The three differ in a few optional parts, which show in the names of the weights
 Running them here keeps transformers out of a saved detector, and lets the engine do the products.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from functools import partial
 

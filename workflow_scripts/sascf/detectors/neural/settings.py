@@ -1,7 +1,5 @@
 """What a dry run must know of the neural detector. Importing this loads no library."""
 
-from __future__ import annotations
-
 from pydantic import Field
 
 from sascf.settings import Section

@@ -1,7 +1,5 @@
 """From embeddings to a calibrated detector, by way of cross-validation."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What every backend offers: running a network on clips of any lengths, at a precision, in batches that fit."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Which backend serves a device."""
 
-from __future__ import annotations
-
 import sys
 from functools import cache
 

@@ -3,8 +3,6 @@
 This defines what each layer means. It is the baseline of tests and benchmarks, and serves GPUs that Triton cannot.
 """
 
-from __future__ import annotations
-
 import torch
 import torch.nn.functional as F
 from torch import Tensor

@@ -1,7 +1,5 @@
 """What the foresight of all parts shares."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
@@ -60,7 +58,7 @@ class ForesightBase:
                 return job()
             except OutOfReach as absence:
                 return absence
-            except (SascfError, OSError):  # the job itself will say what is wrong
+            except SascfError, OSError:  # the job itself will say what is wrong
                 return None
 
         def text(output: str, index: int) -> str | OutOfReach | None:

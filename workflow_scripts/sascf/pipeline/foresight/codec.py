@@ -1,7 +1,5 @@
 """What the plan of the codec task would hold."""
 
-from __future__ import annotations
-
 from sascf.pipeline.foresight.base import ForesightBase
 from sascf.pipeline.planning.base import Documents
 from sascf.pipeline.planning.codec import plan_documents

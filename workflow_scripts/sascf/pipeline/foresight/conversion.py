@@ -1,7 +1,5 @@
 """What the survey of voices and the plan of the conversion task would hold."""
 
-from __future__ import annotations
-
 from sascf.dataset.conditions import SCENES
 from sascf.pipeline.foresight.base import ForesightBase, OutOfReach
 from sascf.pipeline.planning.base import Documents

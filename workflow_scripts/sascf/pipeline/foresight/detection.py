@@ -1,7 +1,5 @@
 """What the survey of the neural detector's backbone would write."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from sascf.pipeline.foresight.base import ForesightBase, OutOfReach

@@ -1,7 +1,5 @@
 """What the surveys of corpora and weights would write."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from sascf.corpora.listing import is_within_reach

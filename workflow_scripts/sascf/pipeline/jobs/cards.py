@@ -1,7 +1,5 @@
 """The codec task's manifest, and the card. They say what their inputs' records say, and never read the config."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

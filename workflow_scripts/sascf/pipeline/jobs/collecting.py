@@ -1,7 +1,5 @@
 """The cheap half of a pass on a GPU. It imports no codec."""
 
-from __future__ import annotations
-
 from sascf.pipeline.job import Inputs, OptionalInput, Output, Support, Supports
 from sascf.pipeline.layout import staged
 

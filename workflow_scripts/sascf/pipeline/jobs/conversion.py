@@ -1,7 +1,5 @@
 """The conversion task's jobs that need no converter: the list of voices, the plan and the manifest."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Measuring a shard's blocks."""
 
-from __future__ import annotations
-
 from sascf.features.catalog import Channel
 from sascf.features.extraction import extract_features
 from sascf.features.tables import ShardName

@@ -1,7 +1,5 @@
 """Opening the inputs that jobs of several stages share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What the jobs that write each task's manifest share."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """The codec task's jobs that need no codec: genuine passes, repeats and shards."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The neural detector of a study: fetching its backbone, training it, and scoring a shard with the saved file."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from sascf.detectors.file import load_detector, save_detector

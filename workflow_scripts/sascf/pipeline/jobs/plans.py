@@ -1,7 +1,5 @@
 """The codec task's plan: the whole table for people, and a slice of it for each job."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from sascf.dataset.settings import Snrs, Splits

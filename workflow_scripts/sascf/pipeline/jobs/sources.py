@@ -1,7 +1,5 @@
 """Fetching and surveying what a build is made from: corpora and weights."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The classifier study of one task, and each task's detectors on the other."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The conversion task: analyse each source once, find and check each voice, convert with it, and write shards."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass

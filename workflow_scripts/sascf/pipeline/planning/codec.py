@@ -1,7 +1,5 @@
 """The plan of the codec task."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from sascf.dataset.settings import Snrs, Splits

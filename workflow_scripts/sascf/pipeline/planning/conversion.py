@@ -1,7 +1,5 @@
 """The survey of voices, and the plan of the conversion task."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import partial
 

@@ -1,7 +1,5 @@
 """The survey of the neural detector's backbone."""
 
-from __future__ import annotations
-
 from sascf.dataset.rows import WeightFile
 from sascf.storage.checksums import Checksums
 from sascf.storage.pretrained import Pretrained

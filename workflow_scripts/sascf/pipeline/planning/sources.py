@@ -1,7 +1,5 @@
 """The surveys of corpora and weights."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from sascf.corpora.listing import Listing, way_to_root

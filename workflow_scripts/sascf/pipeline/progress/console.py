@@ -1,7 +1,5 @@
 """One line of progress, beneath whatever else a run has to say."""
 
-from __future__ import annotations
-
 import os
 from contextlib import suppress
 from typing import TextIO

@@ -1,7 +1,5 @@
 """What a results folder says of its latest run, to any process on any host. Nothing here writes."""
 
-from __future__ import annotations
-
 import fcntl
 import socket
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The time that a run still needs: first guesses, corrected by the jobs that have finished."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 

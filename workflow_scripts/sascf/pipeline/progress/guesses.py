@@ -1,7 +1,5 @@
 """First guesses of how long jobs take, from the config alone. The rates are roughly those of the docs."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from sascf.codecs.registry import HEALTH_UTTERANCES

@@ -3,8 +3,6 @@
 Like `pipeline/scheduling.py`, this relies on Snakemake's internals.
 """
 
-from __future__ import annotations
-
 import logging
 import socket
 import sys

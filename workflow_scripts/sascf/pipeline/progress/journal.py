@@ -3,8 +3,6 @@
 It only informs people. What is current, and what is made again, follows from the records alone.
 """
 
-from __future__ import annotations
-
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
@@ -88,7 +86,7 @@ def read_journal(path: Path) -> tuple[Outline, list[Event]] | None:
         if (version := parse_document(first, _Versioned).format) > FORMAT:
             raise SascfError(f"{path} has format {version}, from a newer sascf. Upgrade sascf to read it.")
         outline = parse_document(first, Outline)
-    except (FileNotFoundError, NotADirectoryError, ValueError):
+    except FileNotFoundError, NotADirectoryError, ValueError:
         return None
     events = []
     for line in lines:

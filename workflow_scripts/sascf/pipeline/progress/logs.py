@@ -1,7 +1,5 @@
 """Reading what jobs write to their logs."""
 
-from __future__ import annotations
-
 import os
 import re
 from pathlib import Path

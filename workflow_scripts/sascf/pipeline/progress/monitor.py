@@ -1,7 +1,5 @@
 """Watches a run from its main process: keeps the journal, passes on what jobs say, and shows the line of progress."""
 
-from __future__ import annotations
-
 import shutil
 import threading
 import time

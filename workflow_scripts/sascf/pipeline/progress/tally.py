@@ -1,7 +1,5 @@
 """Where a run stands, after the events so far."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

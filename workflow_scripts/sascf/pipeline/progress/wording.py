@@ -1,7 +1,5 @@
 """How a run's state is put into words."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from textwrap import indent
 

@@ -1,7 +1,5 @@
 """The settings that each rule's jobs read. A job runs again when its recipe or one of its inputs changes."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from sascf.pipeline.recipes.base import Settings

@@ -1,7 +1,5 @@
 """What the recipes of all rules share."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import Any
 

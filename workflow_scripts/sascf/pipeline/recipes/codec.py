@@ -1,7 +1,5 @@
 """The recipes of the codec task, and of the card."""
 
-from __future__ import annotations
-
 from pydantic_core import to_jsonable_python
 
 from sascf.dataset.conditions import CONDITIONS, MIXTURE

@@ -1,7 +1,5 @@
 """The recipes of the conversion task."""
 
-from __future__ import annotations
-
 from sascf.dataset.tasks.conversion.task import LONGEST_ROW_S
 from sascf.pipeline.recipes.base import RecipeBase, Settings
 from sascf.voices.catalogue import ConversionSettings

@@ -1,7 +1,5 @@
 """The recipes of the features, the study and the detectors."""
 
-from __future__ import annotations
-
 from pydantic_core import to_jsonable_python
 
 from sascf.detectors.neural.settings import VERSION as NEURAL_VERSION

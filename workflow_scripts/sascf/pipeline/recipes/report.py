@@ -1,7 +1,5 @@
 """The recipes of the report."""
 
-from __future__ import annotations
-
 from sascf.pipeline.config import Config
 from sascf.pipeline.recipes.base import RecipeBase, Settings
 from sascf.report.files import FigureFile, figures_of

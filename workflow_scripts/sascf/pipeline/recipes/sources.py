@@ -1,7 +1,5 @@
 """The recipes of the rules that fetch and survey corpora and weights."""
 
-from __future__ import annotations
-
 from sascf.pipeline.recipes.base import RecipeBase, Settings
 
 

@@ -1,7 +1,5 @@
 """The files that rules of every stage need: corpora, plans and shards."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The files of the codec task."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The files of the conversion task."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from sascf.dataset.conditions import REAL, SCENES

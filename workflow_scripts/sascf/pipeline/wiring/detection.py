@@ -3,8 +3,6 @@
 `without` names one round of a study under `hold_out: each`, by the codec that it lacks.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from itertools import permutations
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The files of the report."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from sascf.pipeline.recipes.report import figure_files

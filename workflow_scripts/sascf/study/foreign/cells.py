@@ -1,7 +1,5 @@
 """A CSV or Parquet file's columns, as text or as numbers."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from collections.abc import Collection, Sequence

@@ -1,7 +1,5 @@
 """Which rows of a table are genuine. No row gets a class that its label does not state."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import pandas as pd

@@ -3,8 +3,6 @@
 A measurement may separate the classes perfectly and is still kept. What gives bookkeeping away is how its values lie.
 """
 
-from __future__ import annotations
-
 import re
 from enum import StrEnum
 

@@ -1,7 +1,5 @@
 """Dealing a table's rows into splits and folds, with groups of rows kept whole."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """From a table's cells to a sample and its folds: which columns are features, and which rows belong together."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path

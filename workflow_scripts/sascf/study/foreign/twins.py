@@ -1,7 +1,5 @@
 """Rows that are equal or nearly so. On both sides of a split, one would tell a classifier the other's label."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

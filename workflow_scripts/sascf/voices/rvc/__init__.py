@@ -1,7 +1,5 @@
 """Retrieval-based Voice Conversion, as its WebUI runs it. `analyser` and `converter` are its two halves."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The first half of the WebUI's pipeline: all that any voice needs to know about a source."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """ContentVec, which hears what is said and not who says it. It has HuBERT's layout."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

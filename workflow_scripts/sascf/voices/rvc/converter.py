@@ -1,7 +1,5 @@
 """The second half of the WebUI's pipeline: converting an analysed source with one voice."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """A voice's `.index`: faiss's `IVF,Flat` format, read and searched without faiss."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass

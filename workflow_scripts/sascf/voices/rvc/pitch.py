@@ -1,7 +1,5 @@
 """RMVPE, RVC's pitch tracker: a U-Net over a mel spectrogram, then a GRU."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

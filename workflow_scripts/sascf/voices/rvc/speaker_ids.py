@@ -1,7 +1,5 @@
 """Resynthesising a little of each speaker's speech with each of a model's speaker ids."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import islice

@@ -4,8 +4,6 @@ The prior and the flow always compute in float32. The decoder, which is nearly a
 precision.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Opening a voice's `.pth` file or a training checkpoint, and saying what is wrong with files mistaken for one."""
 
-from __future__ import annotations
-
 import io
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """What the codec task's manifest holds, and its part of the card."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING

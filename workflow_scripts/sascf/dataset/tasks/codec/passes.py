@@ -1,7 +1,5 @@
 """Codec passes, and the rows that are mixed from them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """The seeded plan that pairs each clip with an utterance and a scene."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice

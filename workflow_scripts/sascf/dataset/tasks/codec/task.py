@@ -1,7 +1,5 @@
 """Which shards and passes the codec task has."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Collection, Mapping, Sequence
 

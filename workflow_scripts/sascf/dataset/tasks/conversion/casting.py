@@ -1,13 +1,10 @@
 """Who speaks in which split, and into whose voices they are converted. There is one casting for each `rvc.sources`."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import cycle, islice, repeat, zip_longest
-from typing import TypeVar
 
 from sascf.dataset.conditions import SPLITS
 from sascf.dataset.splits import official_splits, split_speakers
@@ -17,7 +14,6 @@ from sascf.seeding import grouped, share_out, shuffled
 
 TRAIN, VALIDATION, TEST = SPLITS
 FEWEST_TEST_VOICES = 5  # what a confidence interval needs
-Item = TypeVar("Item")
 Conversion = tuple[int, str]  # the number of a genuine clip within its split, and a target
 
 
@@ -171,7 +167,7 @@ def _trade_places(name: str, leaving: list[str], joining: list[str], *, keeping:
         leaving[leaving.index(name)], joining[joining.index(other)] = other, name
 
 
-def in_turn(queues: Iterable[Iterable[Item]]) -> Iterator[Item]:
+def in_turn[Item](queues: Iterable[Iterable[Item]]) -> Iterator[Item]:
     """The first of each queue, then the second of each, and so on."""
     return (item for row in zip_longest(*queues) for item in row if item is not None)
 

@@ -1,7 +1,5 @@
 """What the conversion task's manifest holds, and its part of the card."""
 
-from __future__ import annotations
-
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING

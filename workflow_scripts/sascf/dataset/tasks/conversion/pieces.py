@@ -1,7 +1,5 @@
 """A corpus's speech as the conversion task draws it: each speaker's pieces, in a seeded order."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The seeded plan of the conversion task: which pieces are rows, which are converted, and which teach a voice."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The audio of the conversion task. Both classes get one length, rate, band, high-pass and level."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple

@@ -1,7 +1,5 @@
 """The conversion task's section of the config, and which shards it has."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property

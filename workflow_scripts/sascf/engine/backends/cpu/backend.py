@@ -1,7 +1,5 @@
 """The CPU backend. It runs the fused graph in float32, on loops that Numba compiles."""
 
-from __future__ import annotations
-
 import numpy as np
 import torch
 from torch import Tensor

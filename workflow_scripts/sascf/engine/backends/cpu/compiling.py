@@ -3,8 +3,6 @@
 Numba notices a change only in a function's own file. So a compiled function never calls one from another file.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,6 +1,4 @@
-"""Unpadded convolution of one tile, directly or by Winograd's method: packing the weights, and choosing between them."""
-
-from __future__ import annotations
+"""Unpadded convolution of one tile, directly or by Winograd's method: choosing which, and packing the weights."""
 
 import math
 from typing import Protocol

@@ -1,7 +1,5 @@
 """Arrays that start on a cache line, and scratch space that stays warm because every layer uses the same."""
 
-from __future__ import annotations
-
 import math
 import threading
 

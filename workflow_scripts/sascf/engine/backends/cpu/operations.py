@@ -1,7 +1,5 @@
 """The main operations of the steps that work tile by tile: convolutions with their padding, norms, and copies."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 

@@ -4,8 +4,6 @@
 Tiles are flat here. A source and its target are never the same array, or the loops could not use vectors.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """Running a lowered graph on a CPU: wire each clip's steps together, and let the last one pull tiles through all."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One level of an LSTM. A time step reads all the weights, so the clips go through it side by side."""
 
-from __future__ import annotations
-
 import numpy as np
 import torch
 

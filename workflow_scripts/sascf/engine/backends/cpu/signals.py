@@ -3,8 +3,6 @@
 A signal is `[time, frequency, channel]`. So a clip of any length flows through a network in tiles that stay cached.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple, Protocol
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One fused step at work on one clip: it shares out tiles, and finishes each while that is in the cache."""
 
-from __future__ import annotations
-
 import math
 import os
 from collections.abc import Callable, Sequence
@@ -9,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,8 +18,6 @@ from sascf.engine.backends.cpu.memory import Floats, scratch
 from sascf.engine.backends.cpu.operations import Operation
 from sascf.engine.backends.cpu.signals import Reader, Signal
 from sascf.engine.graph import Step
-
-Result = TypeVar("Result")
 
 TILE_VALUES = 65_536  # small enough for a second-level cache, large enough to hide the cost of a call
 
@@ -112,7 +108,7 @@ def _moments(tile: Floats, groups: int) -> Any:
     return pointwise.moments(by_group)
 
 
-def in_threads(function: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
+def in_threads[Result](function: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
     """`map` on as many threads as PyTorch may use. The caller's own takes the first item."""
     threads = torch.get_num_threads()
     if threads == 1 or len(items) == 1:

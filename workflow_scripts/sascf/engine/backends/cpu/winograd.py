@@ -5,8 +5,6 @@ precision fast, so beyond eight we add pairs on the unit circle. A pair costs th
 the rounding noise stays within 14 dB of a direct convolution's.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

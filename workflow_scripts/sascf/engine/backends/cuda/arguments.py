@@ -1,7 +1,5 @@
 """What the kernels take. Triton passes a named tuple's fields at run time, and compiles a dataclass in."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

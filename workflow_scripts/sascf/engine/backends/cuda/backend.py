@@ -1,7 +1,5 @@
 """The CUDA backend. Under Triton's interpreter it also runs on a CPU, slowly, which is how it is tested."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial

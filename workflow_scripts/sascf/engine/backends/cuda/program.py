@@ -1,7 +1,5 @@
 """Running a lowered graph on one ragged batch: for each step, allocate its outputs and launch its kernel."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Ragged batches: clips of any lengths in one tensor, each followed by rows that nothing reads."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

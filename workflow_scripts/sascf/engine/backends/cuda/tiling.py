@@ -4,8 +4,6 @@ Only the layer's shape and the card decide, never a timing or the batch. The ord
 so one card always rounds a clip in the same way.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import torch

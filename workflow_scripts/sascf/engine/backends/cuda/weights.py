@@ -1,7 +1,5 @@
 """Layers' weights in the layouts and types that the kernels read."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import torch
