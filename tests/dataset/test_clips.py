@@ -107,7 +107,7 @@ def test_workers_give_the_same_epochs_as_none(built, start):
     in_workers = epochs(
         num_workers=1 if start == "spawn" else 2, multiprocessing_context=start, persistent_workers=True
     )
-    assert all(map(torch.equal, alone, in_workers)) and not torch.equal(*alone)
+    assert all(map(torch.equal, alone, in_workers, strict=True)) and not torch.equal(*alone)
 
 
 def test_the_seed_and_the_epoch_fix_a_crop(built):

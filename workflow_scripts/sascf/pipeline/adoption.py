@@ -217,7 +217,7 @@ class Adoption:
 
     # Records
 
-    def _planned(self, path: Path, kind: type[Value]) -> Value:
+    def _planned[Value](self, path: Path, kind: type[Value]) -> Value:
         return parse_document(self._foresight.text(path) or "", kind)
 
     def _shard_path(self, shard: Shard) -> Path:
