@@ -1,12 +1,5 @@
 # Features, the classifier study, and the detectors.
 
-# The files of `wiring.entries`, for a job that concludes a study.
-ENTRIES = (
-    "--samples {input.samples:q} --trials {input.trials:q} --test-tables {input.test_tables:q} "
-    "--neural-trial {input.neural_trial:q} --neural-detector {input.neural_detector:q} "
-    "--neural-scores {input.neural_scores:q}"
-)
-
 
 wildcard_constraints:
     without=r"[^/]+",
@@ -101,7 +94,9 @@ rule detector:
         recipe=recipe("detector"),
     shell:
         "job {log:q} study.detector {params:q} --plan {input.plan:q} --rounds {input.rounds:q} --out {output:q} "
-        + ENTRIES
+        "--samples {input.samples:q} --trials {input.trials:q} --test-tables {input.test_tables:q} "
+        "--neural-trial {input.neural_trial:q} --neural-detector {input.neural_detector:q} "
+        "--neural-scores {input.neural_scores:q}"
 
 
 rule transfer:
@@ -159,4 +154,7 @@ rule unseen:
     params:
         recipe=recipe("unseen"),
     shell:
-        "job {log:q} study.unseen {params:q} --out {output:q} " + ENTRIES
+        "job {log:q} study.unseen {params:q} --out {output:q} "
+        "--samples {input.samples:q} --trials {input.trials:q} --test-tables {input.test_tables:q} "
+        "--neural-trial {input.neural_trial:q} --neural-detector {input.neural_detector:q} "
+        "--neural-scores {input.neural_scores:q}"
