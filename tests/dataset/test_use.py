@@ -136,5 +136,7 @@ def test_score_gives_the_workflows_own_tables(built, tmp_path, command):
 
 def test_the_report_is_one_page_with_its_caveat(built):
     page = built.report.read_text()
-    assert page.count("<audio") == 8 and page.count("data:image/svg") == 8 and "too small to support" in page
+    conditions, source_and_codecs, worst_errors = 8, 3, page.count("with the score")
+    assert page.count("<audio") == conditions + source_and_codecs + worst_errors and worst_errors >= 4
+    assert page.count("data:image/svg") == 8 and "too small to support" in page
     assert 'src="http' not in page and "<script" not in page

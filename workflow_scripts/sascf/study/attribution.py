@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Question = Literal["codec", "part"]
 
 _PARTS = {(): "neither", (SPEECH,): "speech", (SCENES,): "scene", (SPEECH, SCENES): "both", (MIXTURE,): "mixture"}
-_INVERSE_PENALTIES = (0.01, 0.1, 1)  # scikit-learn's C. Without validation clips, the first is taken
+_PENALTIES = (100, 10, 1)  # scikit-learn's alpha. Without validation clips, the first is taken
 _MOST_ITERATIONS = 300
 
 
@@ -115,8 +115,8 @@ def _fit(vectors: Values, kinds: pd.Series, is_train: Flags) -> Pipeline | None:
     if kinds[train].nunique() < 2:
         return None
     models = []
-    for inverse_penalty in _INVERSE_PENALTIES:
-        regression = LogisticRegression(C=inverse_penalty, class_weight="balanced", max_iter=_MOST_ITERATIONS)
+    for penalty in _PENALTIES:
+        regression = LogisticRegression(alpha=penalty, class_weight="balanced", max_iter=_MOST_ITERATIONS)
         models.append(make_pipeline(StandardScaler(), regression).fit(vectors[train], kinds[train].to_numpy(str)))
     if not validation.any():
         return models[0]
