@@ -23,6 +23,7 @@ class Operation(ABC):
     def __init__(self, source: Reader) -> None:
         self.source = source
         self.shape = source.shape
+        self.values_per_row = source.shape.bins * source.shape.channels  # that it reads or writes, whichever is more
 
     def fetch(self, stop: int) -> None:
         """Get ready to compute the rows up to `stop`."""
@@ -96,13 +97,16 @@ class Convolution(Operation):
         self._before, self._after = conv.padding.amounts(source.shape.length, conv.stride)
         self._padded_bins = conv.bin_padding.before + source.shape.bins + conv.bin_padding.after
         self._kernel_bins = (self._padded_bins - conv.weight.shape[2]) // conv.bin_stride + 1 if conv.planar else 1
+        self._columns = len(conv.weight)
         self.shape = Shape(
             length=packed.layer.output_length(source.shape.length),
             bins=self._kernel_bins * packed.bin_phases,
-            channels=len(conv.weight) // (packed.phases * packed.bin_phases),
+            channels=self._columns // (packed.phases * packed.bin_phases),
         )
+        read_per_row = self.values_per_row * conv.stride // packed.phases
+        self.values_per_row = max(read_per_row, self.shape.bins * self.shape.channels)
         self.quantum = self._kernel.quantum * packed.phases
-        self.least_rows = self._kernel.least_rows * packed.phases // self._kernel_bins
+        self.least_rows = self._kernel.least_places * packed.phases // self._kernel_bins
 
     def fetch(self, stop: int) -> None:
         mirrored_rows = self._before + 1
@@ -115,7 +119,7 @@ class Convolution(Operation):
     def compute(self, start: int, out: Floats) -> None:
         packed = self._packed
         window = self._window(self._first_read(start), self._first_read(start + len(out) - 1) + self._kernel.span)
-        rows, bins, columns = len(out) // packed.phases, self._kernel_bins, len(packed.conv.weight)
+        rows, bins, columns = len(out) // packed.phases, self._kernel_bins, self._columns
         if columns == self._kernel.columns and 1 in (bins, packed.phases):  # the kernel's order is the output's
             self._kernel(window, out.reshape(rows, bins, columns))
             return

@@ -158,11 +158,36 @@ def _panel_product(out, start, left, right, rows, reach, fetch_next):
         _store(outputs[5], f)
 
 
+@inlined
+def _row_product(out, start, left, right, depth):
+    """The same for one row and four panels, so that a lone clip's LSTM does not compute its row six times."""
+    a, b = _load(_moved(start, 0, 0).address), _load(_moved(start, 0, LANES).address)
+    c, d = _load(_moved(start, 0, 2 * LANES).address), _load(_moved(start, 0, 3 * LANES).address)
+    for index in range(depth):
+        a = _add_product(a, left.address, index, _load(_moved(right, index, 0).address))
+        b = _add_product(b, left.address, index, _load(_moved(right, depth + index, 0).address))
+        c = _add_product(c, left.address, index, _load(_moved(right, 2 * depth + index, 0).address))
+        d = _add_product(d, left.address, index, _load(_moved(right, 3 * depth + index, 0).address))
+    _store(_moved(out, 0, 0).address, a)
+    _store(_moved(out, 0, LANES).address, b)
+    _store(_moved(out, 0, 2 * LANES).address, c)
+    _store(_moved(out, 0, 3 * LANES).address, d)
+
+
 @compiled
 def _product(out, bias, left, right, rows, reach, chunks, first_inputs):
     """`out = bias + left @ right`, for packed weights. Each panel reads the inputs from its own first one on."""
+    by_rows = rows < ROWS // 2 and reach.taps * reach.bin_taps == 1 and len(first_inputs) % 4 == 0
+    by_rows = by_rows and not first_inputs.any()
     for chunk in range(chunks):
         start = out if chunk else bias
+        if by_rows:
+            for column in range(0, len(first_inputs) * LANES, 4 * LANES):
+                for row in range(rows):
+                    inputs = _moved(left, row, chunk * reach.depth)
+                    _row_product(_moved(out, row, column), _moved(start, row, column), inputs, right, reach.depth)
+                right = _moved(right, 4 * reach.depth, 0)
+            continue
         for panel in range(len(first_inputs)):
             inputs = _moved(left, 0, first_inputs[panel] + chunk * reach.depth)
             column = panel * LANES
@@ -186,21 +211,14 @@ def _require(condition):
         raise ValueError("The arrays of a product do not fit each other.")
 
 
-@inlined
-def _require_packed(weights, first_inputs, inputs, columns):
-    chunks, panels, _, _, depth, lanes = weights.shape
-    _require(weights.flags.c_contiguous and lanes == LANES and panels == len(first_inputs) == columns / LANES)
-    for first in first_inputs:
-        _require(0 <= first <= inputs - chunks * depth)
-
-
 @compiled
 def convolve(out, window, weights, first_inputs, bias, stride, dilation, bin_stride):
     """An unpadded convolution, directly. `window` is `[time, bin, input]`, and `out` is `[time, bin, column]`."""
     times, bins, columns = out.shape
     window_times, window_bins, inputs = window.shape
-    chunks, _, taps, bin_taps, depth, _ = weights.shape
-    _require_packed(weights, first_inputs, inputs, columns)
+    chunks, panels, taps, bin_taps, depth, lanes = weights.shape
+    _require(weights.flags.c_contiguous and lanes == LANES and panels == len(first_inputs) == columns / LANES)
+    _require(first_inputs.min() >= 0 and first_inputs.max() + chunks * depth <= inputs)
     _require(out.flags.c_contiguous and window.flags.c_contiguous and bias.flags.c_contiguous and len(bias) == columns)
     _require(min(stride, dilation, bin_stride) > 0)
     _require((times - 1) * stride + (taps - 1) * dilation < window_times)
@@ -212,8 +230,11 @@ def convolve(out, window, weights, first_inputs, bias, stride, dilation, bin_str
     along_bins = (bins, _matrix(out, columns), _matrix(window, bin_stride * inputs))
     rows, outputs, sources = along_bins if bins > times else along_time
     lines, output_lines, source_lines = along_time if bins > times else along_bins
+    if stride == bin_stride == 1 and bins == window_bins:  # the two axes run on into one
+        rows, outputs, sources = times * bins, along_bins[1], along_bins[2]
+        lines = 1
     passes = (rows + _ROWS_PER_PASS // 2) // _ROWS_PER_PASS
-    rows_at_once = (rows // (max(passes, 1) * ROWS) + 1) * ROWS
+    rows_at_once = (rows // (max(passes, 1) * ROWS) + 1) * ROWS  # in passes of equal size
     for line in range(lines):
         for first in range(0, rows, rows_at_once):
             target = _moved(outputs, first, line * output_lines.stride)
@@ -223,41 +244,40 @@ def convolve(out, window, weights, first_inputs, bias, stride, dilation, bin_str
 
 
 @compiled
-def convolve_by_points(out, window, weights, first_inputs, bias, zeros, inward, outward, points, products):
-    """An unpadded convolution by Winograd's method, of several interleaved phases.
+def convolve_by_points(out, window, weights, first_inputs, bias, zeros, inward, outward, points, products, bin_stride):
+    """An unpadded convolution by Winograd's method along time, and directly along the bins.
 
-    `window` is `[time, phase, input]` and `out` is `[time, phase, column]`. `weights` holds packed weights for each
-    point. `bias` is repeated for each phase. `points` and `products` are scratch space, `[point, values]`, and their
-    size decides how many blocks are done at a time.
+    `window` is `[time, step within the stride, bin, input]` and `out` is `[time, bin, column]`. `weights` holds packed
+    weights for each point. `bias` is repeated for each bin. `points` and `products` are scratch space,
+    `[point, values]`, and their size decides how many blocks are done at a time.
     """
-    times, phases, columns = out.shape
-    window_times, _, inputs = window.shape
+    times, bins, columns = out.shape
+    window_times, stride, window_bins, inputs = window.shape
+    sources, outputs = _matrix(window, stride * window_bins * inputs), _matrix(out, bins * columns)
     block_outputs, point_count = outward.shape
     blocks = times // block_outputs
-    blocks_at_once = min(points.shape[1] // inputs, products.shape[1] // columns) // phases
-    chunks, _, taps, bin_taps, depth, _ = weights[0].shape
-    _require_packed(weights[0], first_inputs, inputs, columns)
-    _require(out.flags.c_contiguous and window.flags.c_contiguous and weights.flags.c_contiguous)
+    blocks_at_once = min(points.shape[1] // sources.stride, products.shape[1] // outputs.stride)
+    _require(out.flags.c_contiguous and window.flags.c_contiguous)
     _require(points.flags.c_contiguous and products.flags.c_contiguous)
     _require(inward.flags.c_contiguous and outward.flags.c_contiguous)
-    _require(bias.flags.c_contiguous and len(bias) == phases * columns)
-    _require(zeros.flags.c_contiguous and len(zeros) >= max(phases * inputs, columns))
-    _require(len(weights) == len(inward) == len(points) == len(products) == point_count and taps == bin_taps == 1)
-    _require(window.shape[1] == phases and inputs % LANES == 0 and times % block_outputs == 0 and blocks_at_once > 0)
+    _require(bias.flags.c_contiguous and len(bias) == outputs.stride)
+    _require(zeros.flags.c_contiguous and len(zeros) >= max(sources.stride, columns))
+    _require(len(weights) == len(inward) == len(points) == len(products) == point_count)
+    _require(sources.stride % LANES == 0 and columns % LANES == 0)
+    _require(times % block_outputs == 0 and blocks_at_once > 0)
     _require((blocks - 1) * block_outputs + inward.shape[1] <= window_times)
 
-    sources, outputs = _matrix(window, phases * inputs), _matrix(out, phases * columns)
     at_points, multiplied = _matrix(points, points.shape[1]), _matrix(products, products.shape[1])
-    nothing, reach = _matrix(zeros, 0), _Reach(depth, 1, 0, 1, 0)
     for first in range(0, blocks, blocks_at_once):
         count = min(blocks_at_once, blocks - first)
         for block in range(count):
+            target = _moved(at_points, 0, block * sources.stride)
             source = _moved(sources, (first + block) * block_outputs, 0)
-            _transform(_moved(at_points, 0, block * sources.stride), nothing, inward, source, sources.stride)
+            _transform(target, _matrix(zeros, 0), inward, source, sources.stride)
         for point in range(point_count):
-            target = _Matrix(_moved(multiplied, point, 0).address, columns)
-            left = _Matrix(_moved(at_points, point, 0).address, inputs)
-            _product(target, nothing, left, _matrix(weights[point], LANES), count * phases, reach, chunks, first_inputs)
+            at_point = points[point, : count * sources.stride].reshape(count * stride, window_bins, inputs)
+            product = products[point, : count * outputs.stride].reshape(count, bins, columns)
+            convolve(product, at_point, weights[point], first_inputs, zeros[:columns], stride, 1, bin_stride)
         for block in range(count):
             target = _moved(outputs, (first + block) * block_outputs, 0)
             source = _moved(multiplied, 0, block * outputs.stride)

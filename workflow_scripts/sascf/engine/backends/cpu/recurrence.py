@@ -4,7 +4,7 @@ import numpy as np
 import torch
 
 from sascf.engine.backends.cpu import pointwise
-from sascf.engine.backends.cpu.convolution import Direct
+from sascf.engine.backends.cpu.convolution import Direct, Panels
 from sascf.engine.backends.cpu.memory import Floats, allocate
 from sascf.engine.backends.cpu.products import ROWS
 from sascf.engine.backends.cpu.stages import in_threads
@@ -15,7 +15,8 @@ from sascf.engine.layers import Conv
 class PackedRecurrence:
     def __init__(self, recurrence: Recurrence) -> None:
         self._width = recurrence.from_hidden.shape[2]
-        self._directions = [Direct(Conv(weight[:, :, None], bias=None)) for weight in recurrence.from_hidden]
+        convs = [Conv(weight[:, :, None], bias=None) for weight in recurrence.from_hidden]
+        self._directions = [Direct(conv, Panels.of(conv)) for conv in convs]
 
     def run(self, gates: list[Floats], skips: list[Floats]) -> list[Floats]:
         """From each clip's `[time, 1, (direction, gate, unit)]` to `[time, 1, (direction, unit)]`, plus any skip."""

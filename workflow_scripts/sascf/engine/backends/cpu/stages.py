@@ -19,7 +19,7 @@ from sascf.engine.backends.cpu.operations import Operation
 from sascf.engine.backends.cpu.signals import Reader, Signal
 from sascf.engine.graph import Step
 
-TILE_VALUES = 65_536  # small enough for a second-level cache, large enough to hide the cost of a call
+TILE_VALUES = 262_144  # small enough to stay in the cache, and large enough to hide the cost of a call
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,9 @@ class Stage:
         self._shape, self._quantum, self._ending = shape, operation.quantum, ending
         self._operation: Operation | None = operation
         self._residuals = residuals
-        self._tile_rows = max(TILE_VALUES // (shape.bins * shape.channels), operation.least_rows, self._quantum)
+        fitting_rows = TILE_VALUES // operation.values_per_row
+        self._tile_rows = max(fitting_rows, operation.least_rows, self._quantum)
+        self._least_rows = max(fitting_rows // 4, operation.least_rows * 3 // 4, 1)
         self._made = 0
         self._moments = np.zeros((2, ending.groups))
 
@@ -66,8 +68,8 @@ class Stage:
 
     def _tile_edges(self, row: int, threads: int) -> list[int]:
         """Tiles of equal size up to that row, or further if so few rows would not be worth computing."""
-        stop = max(row, self._made + self._tile_rows * threads * 3 // 4)
-        if self._shape.length - stop < self._tile_rows // 2:
+        stop = max(row, self._made + self._least_rows * threads)
+        if self._shape.length - stop < self._least_rows:
             stop = self._shape.length
         blocks = math.ceil((stop - self._made) / self._quantum)
         rounds = max(round((stop - self._made) / (self._tile_rows * threads)), 1)
