@@ -10,7 +10,7 @@ from sascf.audio.signal import Audio
 from sascf.voices.base import HOP, RATE, Floats
 from sascf.voices.spectra import log_mel, speech_frames
 
-PASS_MARK = 0.35  # `benchmarks/voice_health.py` derives it
+PASS_MARK = 0.35  # between stand-ins (0.10) and real RVC (0.66), as `benchmarks/voice_health.py` measures them
 UTTERANCES = 3  # a voice's score is their mean
 _TERMS = slice(1, 13)  # of the cepstrum. Term 0 is loudness, which RVC copies from the source whatever it says
 MOST_LAG_S = 0.1  # the real conversions that set the mark are 60 ms late
