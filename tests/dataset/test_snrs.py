@@ -75,3 +75,17 @@ def test_a_range_builds_and_verify_holds_the_rows_to_it(tmp_path, command):
     manifest.write_text(manifest.read_text().replace('"max": 20.0', '"max": 5.0'))
     status, output = command("verify", dataset)
     assert status == 1 and "snr_db" in output
+
+
+def test_converted_voices_in_scenes_get_the_snrs_too(tmp_path, command):
+    values = small_config(tmp_path, rvc={"targets": 3, "clips": 6, "mix_scenes": True})
+    before = rows_of(run_jobs(values, "rvc").dataset, "rvc")
+    values["mix"]["snr_db"] = [10, 40]
+    build = run_jobs(values, "rvc")
+    assert not build.ran("rvc_analyse", "rvc_convert") and command("verify", build.dataset)[0] == 0
+    rows = pd.DataFrame(rows_of(build.dataset, "rvc"))
+    assert set(rows["snr_db"]) == {10, 40} and rows.groupby("id")["snr_db"].nunique().max() == 1
+    for row, old in zip(rows.to_dict("records"), before, strict=True):
+        scene_alone = slice(round(16000 * row["speech_end"]) + 1, None)
+        quieter_db = dbfs(sound_of(old)[scene_alone]) - dbfs(sound_of(row)[scene_alone])
+        assert old["snr_db"] == 10 and quieter_db == pytest.approx(row["snr_db"] - 10, abs=3)

@@ -29,7 +29,7 @@ STAGES = {
     "list_voices": Stage(Kind.SURVEY, 1),
     "backbone": Stage(Kind.SURVEY, 1),
     "plan": Stage(Kind.PLAN, 3),
-    "rvc_plan": Stage(Kind.PLAN, 3),
+    "rvc_plan": Stage(Kind.PLAN, 4),
     "health": Stage(Kind.SUPPORT, 3),
     "rvc_health": Stage(Kind.SUPPORT, 1),
     "gpu_passes": Stage(Kind.SUPPORT, 1),

@@ -34,4 +34,5 @@ class ConversionForesight(ForesightBase):
             split_sizes=task.split_sizes,
             shard_size=config.shard_size,
             seconds=config.mix.seconds,
+            snrs=config.mix.snrs if config.rvc.mix_scenes else None,
         )

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from sascf.dataset.rows import Origin
-from sascf.dataset.settings import Splits
-from sascf.dataset.shards import read_footer
+from sascf.dataset.settings import Snrs, Splits
+from sascf.dataset.shards import extra_columns, read_footer
 from sascf.dataset.tasks.conversion.manifest import BaseFacts, Cast, ConversionManifest, VoiceHealth
 from sascf.pipeline.job import Input, Inputs, OptionalInput, Output, Outputs, Supports, Trace
 from sascf.pipeline.jobs.inputs import Place
@@ -44,6 +44,7 @@ def rvc_plan(
     split_sizes: dict[str, int],
     shard_size: int,
     seconds: float,
+    dealt_snrs: Snrs | None,
     max_unusable_share: float,
     corpora: dict[str, Place],
     recordings: Inputs,
@@ -69,6 +70,7 @@ def rvc_plan(
         split_sizes=split_sizes,
         shard_size=shard_size,
         seconds=seconds,
+        snrs=dealt_snrs,
     )
     slices = {"sources": sources, "targets": targets, "genuine": genuine, "fakes": fakes}
     write_documents(documents, table=table, summary=summary, references=references, **slices)
@@ -108,6 +110,7 @@ def rvc_manifest(
         settings=settings | corpora,
         sources=sources_of(recordings, trace, max_unusable_share),
         shards=shard_summaries(footers, trace),
+        extra_columns=tuple(extra_columns(shards[0])),
         plan=cast.plan,
         voices=cast.voices,
         weights=[(file.voice or spec.codec, file) for file in Origin.joining(footers.values()).weights],

@@ -5,7 +5,7 @@ from functools import partial
 
 from sascf.corpora.recordings import Excerpt
 from sascf.dataset.rows import WeightFile
-from sascf.dataset.settings import Splits
+from sascf.dataset.settings import Snrs, Splits
 from sascf.dataset.sharding import portions_of
 from sascf.dataset.tasks.conversion.casting import CASTINGS
 from sascf.dataset.tasks.conversion.manifest import Cast
@@ -43,6 +43,7 @@ def rvc_plan_documents(
     split_sizes: Mapping[str, int],
     shard_size: int,
     seconds: float,
+    snrs: Snrs | None = None,
 ) -> Documents:
     """Without `voices`, the targets are speakers of the corpus."""
     pieces = Pieces(speech.recordings, min(seconds, LONGEST_ROW_S), partial(_audible, speech), seed)
@@ -55,6 +56,7 @@ def rvc_plan_documents(
         shares=splits.shares,
         scenes=scenes.recordings if scenes else [],
         windows=Windows(seconds, seed, speech_levels=speech.levels, scene_levels=(scenes or speech).levels),
+        snrs=snrs,
     )
     portions = portions_of(split_sizes, shard_size)
     slices: dict[str, Sequence[object]] = {

@@ -1,5 +1,7 @@
 """The recipes of the conversion task."""
 
+from pydantic_core import to_jsonable_python
+
 from sascf.dataset.tasks.conversion.task import LONGEST_ROW_S
 from sascf.pipeline.recipes.base import RecipeBase, Settings
 from sascf.voices.catalogue import ConversionSettings
@@ -25,6 +27,7 @@ class ConversionRecipes(RecipeBase):
             "has_voice_files": task.settings.voice_folder is not None,
             "split_sizes": dict(task.split_sizes),
             "seconds": seconds if task.settings.mix_scenes else min(seconds, LONGEST_ROW_S),
+            "dealt_snrs": to_jsonable_python(self._config.mix.snrs) if task.settings.mix_scenes else None,
         }
 
     def _rvc_analyse(self, slot: str) -> Settings:

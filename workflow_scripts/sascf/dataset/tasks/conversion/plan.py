@@ -2,13 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice
 
 from sascf.corpora.recordings import Excerpt, Recording
+from sascf.dataset.extras import Extras, extras_of
 from sascf.dataset.rows import Labels
+from sascf.dataset.settings import Snrs
 from sascf.dataset.sharding import Portion
+from sascf.dataset.snrs import deal_snrs
 from sascf.dataset.splits import FOLDED_SPLIT, fold_count, scene_decks, split_locations
 from sascf.dataset.tasks.conversion.casting import TEST, Casting, in_turn
 from sascf.dataset.tasks.conversion.pieces import Pieces, references_from
@@ -26,6 +29,8 @@ class Clip:
     fold: int | None
     speech: Excerpt
     scene: Excerpt | None
+    extras: Extras = field(hash=False)  # of the source's recording, also in a conversion
+    snr_db: float | None = None
 
     def spoken_as(self, target: str) -> Clip:
         return replace(self, labels=replace(self.labels, target=target))
@@ -45,6 +50,8 @@ class Clip:
             "location": self.labels.location,
             "scene_file": self.scene.file if self.scene else None,
             "scene_start": self.scene.start_s if self.scene else None,
+            "snr_db": self.snr_db,
+            **self.extras,
         }
 
 
@@ -123,9 +130,15 @@ class Planner:
         self._usable = {name for name in casting.targets if name not in tested or self._held_back[name]}
 
     def plan(
-        self, *, sizes: Mapping[str, int], shares: Mapping[str, float], scenes: Sequence[Recording], windows: Windows
+        self,
+        *,
+        sizes: Mapping[str, int],
+        shares: Mapping[str, float],
+        scenes: Sequence[Recording],
+        windows: Windows,
+        snrs: Snrs | None = None,
     ) -> Plan:
-        """`sizes` caps each split's clips per class. With `scenes`, a piece and its conversions share one."""
+        """`sizes` caps each split's clips per class. A piece and its conversions share any scene and SNR."""
         locations = split_locations(scenes, shares, self._seed) if scenes else {}
         genuine: list[Clip] = []
         fakes: list[Clip] = []
@@ -138,14 +151,17 @@ class Planner:
             kept: list[Clip] = []
             for piece in islice(in_turn(queues), sizes[split]):
                 speaker = piece.recording.group
-                labels, window = Labels(len(genuine) + len(kept), speaker, scene=None, location=None), None
-                if decks:
-                    scene = next(decks[fold_of[speaker]])
-                    labels, window = replace(labels, scene=scene.group, location=scene.location), windows.scene(scene)
+                scene = next(decks[fold_of[speaker]]) if decks else None
+                place = (scene.group, scene.location) if scene else (None, None)
+                labels = Labels(len(genuine) + len(kept), speaker, *place)
+                window = windows.scene(scene) if scene else None
                 fold = fold_of[speaker] if split == FOLDED_SPLIT else None
-                kept.append(Clip(labels, split, fold, piece.excerpt, window))
+                kept.append(Clip(labels, split, fold, piece.excerpt, window, extras_of(piece.recording, scene)))
                 if split == TEST:
                     in_test[speaker].add(piece.utterance)
+            if snrs:
+                dealt = deal_snrs(snrs, [(split, str(clip.labels.scene)) for clip in kept], self._seed)
+                kept = [replace(clip, snr_db=snr_db) for clip, snr_db in zip(kept, dealt, strict=True)]
             genuine += kept
             fakes += self._fakes(split, kept)
         return Plan(genuine, fakes, self._casting.targets, self._references(fakes, in_test))

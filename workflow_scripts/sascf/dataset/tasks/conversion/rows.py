@@ -110,5 +110,5 @@ def rendered(clips: Iterable[Clip], speech: Store, scenes: Reader | None, settin
         audio = resample(speech[_audio_entry(clip.speech, clip.labels.target)], RATE, rate)
         speech_end_s = len(audio) / rate
         if scenes and clip.scene:
-            audio = mix(audio, resample(*scenes.read(clip.scene), rate), settings)
-        yield Rendered(audio, clip.labels, speech_end_s)
+            audio = mix(audio, resample(*scenes.read(clip.scene), rate), settings, clip.snr_db)
+        yield Rendered(audio, clip.labels, speech_end_s, clip.snr_db, clip.extras)
