@@ -63,16 +63,16 @@ def _lags(run: Callable[[Audio, int], Audio], speech: Sequence[Audio], rate: int
     clips = [speech[turn % len(speech)][: _CLIP_S * rate] for turn in range(_CLIPS)]
     clips = [clip[: max(len(clip) - round(turn * _TRIM_S * rate), 1)] for turn, clip in enumerate(clips)]
     clips.append(np.concatenate(speech)[: LONG_CLIP_S * rate])  # drift shows in a long one
-    padding = LONGEST_S * rate
-    outputs = [run(np.pad(clip, (0, padding)), padding) for clip in clips]
+    padding = LONGEST_S * rate  # on both sides, so that neither early nor late output loses any speech
+    outputs = [run(np.pad(clip, padding), 2 * padding) for clip in clips]
     lags = [lag for pair in zip(clips, outputs, strict=True) for lag in _lags_along(*pair, rate)]
     found = [lag for lag in lags if lag]
     return found if 2 * len(found) > len(lags) else []
 
 
 def _lags_along(clip: Audio, output: Audio, rate: int) -> Iterator[_Lag | None]:
-    margin_s = LONGEST_S + 1  # of silence around the output, so that every lag can be tried
-    output = fit_length(np.pad(output, (margin_s * rate, 0)), len(clip) + 2 * margin_s * rate)
+    margin_s = LONGEST_S + 1  # around the clip's place in the output, so that every lag can be tried
+    output = fit_length(np.pad(output, ((margin_s - LONGEST_S) * rate, 0)), len(clip) + 2 * margin_s * rate)
     source_db, output_db = _spectrogram(clip, rate), _spectrogram(output, rate)
     origin_ms, reach_ms = 1000 * margin_s, 1000 * LONGEST_S
     overall_ms, _ = _best_lag(source_db, output_db, origin_ms, reach_ms)
