@@ -5,6 +5,7 @@ clips: 15109
 codecs: [A, B1, B2, B3, C, D1, D2, D3, E, F1, F2, F3, F4, F5, F6]
 rvc: {converter: rvc, voices: base, sources: all, targets: 50, clips: 11000}
 detection:
+  backbone: facebook/wav2vec2-base-960h
   trials: 3
   search:
     xgboost: {n_estimators: [400]}

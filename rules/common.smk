@@ -83,6 +83,9 @@ def any_of(*names):
     return "|".join(map(re.escape, names)) or "(?!)"
 
 
+SPLIT_PATTERN = any_of(*SPLITS)
+
+
 wildcard_constraints:
     codec=r"[^/]+",
     condition=any_of(*CONDITIONS, CONVERTED),
@@ -90,11 +93,11 @@ wildcard_constraints:
     folder=r"\w+",
     lane=r"\d+",
     model=r"[\w-]+",
-    name=rf"({any_of(*SPLITS)})-\d{{5}}",
+    name=rf"({SPLIT_PATTERN})-\d{{5}}",
     part=any_of(SPEECH, SCENES, MIXTURE),
     role=any_of(*cfg.corpora),
     slot=r"\d+",
-    split=any_of(*SPLITS),
+    split=SPLIT_PATTERN,
     table=r"[a-z-]+",
     task=any_of(*cfg.tasks),
 

@@ -159,7 +159,7 @@ def test_deleted_weights_are_fetched_again_only_for_a_job_that_loads_them(values
 def test_a_corpus_path_that_leads_nowhere_is_named(values, capsys):
     run_jobs(values)
     assert not run_jobs(values | {"speech": {"corpus": "folder", "path": "typo"}}).ran()
-    assert "speech.path: typo is not a folder" in capsys.readouterr().err
+    assert "speech.path: typo does not exist" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("option", ["--touch", "--no-hooks"])
