@@ -112,3 +112,11 @@ def test_official_splits_are_kept(sources):
 def test_impossible_targets_are_named(targets, message):
     with pytest.raises(SascfError, match=message):
         Planned(corpus(5, 3), {"targets": targets})
+
+
+@pytest.mark.parametrize("sources", ["all", "targets"])
+def test_a_plan_made_before_the_voices_are_trained_still_holds_with_them(sources):
+    names = ["p7", "p2", "p11", "p5", "p3"]
+    rvc = {"sources": sources, "targets": names, "clips": 60}
+    before, after = Planned(corpus(14, 8), rvc), Planned(corpus(14, 8), rvc, voices=sorted(names))
+    assert before.rows == after.rows
