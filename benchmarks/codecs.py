@@ -1,77 +1,107 @@
-"""Each codec beside its baseline: `encodec` for E, `DacModel` for B, and otherwise our network on stock operators."""
+"""Each codec beside its peers, on stand-in weights, which cost exactly what the published ones do.
+
+Every contender is a process of its own. It is warmed up on other clips than the timed ones, and then they take turns.
+
+    stock   a clip at a time on PyTorch's operators: `encodec` for E, `DacModel` for B, and otherwise our own network
+    onnx    the encoder and decoder of that network in ONNX Runtime, and no quantiser
+    PATH    another checkout of sascf
+"""
 
 import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-import torch
 
-from benchmarks.common import ensure_standins, header, row, seconds
-from sascf.codecs.neural import NeuralCodec
-from sascf.codecs.peers import HAVE_PEERS, load_peer
-from sascf.codecs.registry import CODECS, load_codec
-from sascf.engine.backends.reference import ReferenceBackend
-from tests.signals import voice
+from benchmarks.common import ensure_standins, header, row
+from sascf.codecs.registry import CODECS
 
-# The publishers' code: GFLOP per second of audio, and the share of the matrix-multiply rate that it reaches.
-PUBLISHERS = {"A": (21.1, 0.40), "C": (54.4, 0.46), "D1": (55.8, 0.64), "D2": (83.8, 0.66), "D3": (55.8, 0.64)}
-PUBLISHERS |= {"F1": (1.0, 0.06), "F2": (3.9, 0.42), "F3": (4.4, 0.39), "F4": (8.5, 0.38)}
-PUBLISHERS |= {"F5": (4.4, 0.39), "F6": (8.5, 0.38)}
+ROOT = Path(__file__).parent.parent
+WORKLOADS = ("clips", "speech", "single")  # 10 s each; 2 to 6 s each; and those again, in a call each
 FULL_BUILD_HOURS = 100  # of audio through each codec
+DEAR_CODECS = "BCD"  # get less audio. They have no LSTM, so a batch gains them nothing
 
 
-def matmul_gflops() -> float:
-    matrix = torch.rand(1536, 1536)
-    return 2 * 1536**3 / 1e9 / seconds(lambda: matrix @ matrix, 5)
+class Contender:
+    def __init__(self, kind: str, codec: str, options: argparse.Namespace, stack: ExitStack) -> None:
+        checkout, runner = (ROOT, kind) if kind in ("stock", "onnx") else (Path(kind), "sascf")
+        settings = {"PYTHONPATH": str(checkout.resolve() / "workflow_scripts"), "OMP_NUM_THREADS": str(options.threads)}
+        words = [ROOT / "benchmarks/contender.py", runner, codec, options.weights, options.device]
+        self._process = stack.enter_context(
+            subprocess.Popen(
+                [sys.executable, "-P", *words],
+                env=os.environ | settings,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+            )
+        )
+
+    def cost(self, lengths_s: list[float], *, singly: bool = False) -> float:
+        """Seconds per second of audio."""
+        print(json.dumps([lengths_s, singly]), file=self._process.stdin, flush=True)
+        return float(self._process.stdout.readline()) / sum(lengths_s)
 
 
-def baseline_seconds(name: str, codec: NeuralCodec, clips: list[np.ndarray], weights: Path) -> float:
-    """One clip at a time, as the publishers' scripts do, after a warm-up."""
-    peer = load_peer(name, weights, codec.torch_device) if name in HAVE_PEERS else None
-    codec = codec.on(ReferenceBackend(codec.torch_device))
+def clip_lengths(workload: str, wanted_s: float, random: np.random.Generator) -> list[float]:
+    lengths = random.uniform(*((10, 10) if workload == "clips" else (2, 6)), 10_000)
+    return lengths[: np.searchsorted(lengths.cumsum(), wanted_s) + 1].tolist()
 
-    @torch.inference_mode()
-    def run(audio: np.ndarray) -> object:
-        clip = torch.tensor(audio, device=codec.torch_device)
-        if peer:
-            return peer.decode(peer.quantize(peer.encode(clip))).cpu()
-        return codec.decode(codec.quantize(codec.encode([clip])), [clip])[0].cpu()
 
-    run(clips[0][: codec.sample_rate])
-    return seconds(lambda: [run(clip) for clip in clips])
+def race(codec: str, options: argparse.Namespace) -> dict[str, list[float]]:
+    """For each workload, the median cost of ours and then of each peer."""
+    random = np.random.default_rng(1)
+    share = 8 if codec[0] in DEAR_CODECS and options.device == "cpu" else 1
+    medians = {}
+    with ExitStack() as stack:
+        contenders = [Contender(kind, codec, options, stack) for kind in (str(ROOT), *options.peers)]
+        for contender in contenders:
+            contender.cost([1.3, 0.7])
+        for workload in options.workloads:
+            singly = workload == "single"
+            rounds = []
+            for _ in range(options.repeats):
+                lengths_s = clip_lengths(workload, options.seconds / (8 if singly else share), random)
+                rounds.append([contender.cost(lengths_s, singly=singly) for contender in contenders])
+            medians[workload] = [statistics.median(costs) for costs in zip(*rounds, strict=True)]
+    return medians
+
+
+def cells(costs: np.ndarray) -> list[object]:
+    """From `[workload, contender]`: our cost on the first workload, and each peer's over ours on each."""
+    gains = costs[:, 1:] / costs[:, :1]
+    return [float(costs[0, 0]), *(f"{gain:.2f}×" for gain in gains.T.ravel())]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("codecs", nargs="*", default=[name for name, spec in CODECS.items() if spec.uses_engine])
+    parser.add_argument("--peers", nargs="+", default=["stock"])
+    parser.add_argument("--workloads", nargs="+", default=WORKLOADS, choices=WORKLOADS)
     parser.add_argument("--weights", type=Path, default=Path(tempfile.gettempdir(), "sascf-standins"))
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--speech", action="store_true", help="clips of 2 to 6 s instead of 10 s")
-    parser.add_argument("--seconds", type=float, default=80, help="of audio for the cheap codecs")
+    parser.add_argument("--seconds", type=float, default=60, help="of audio in one timed run of a cheap codec")
+    parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    torch.set_num_threads(options.threads)
-    rate_gflops, totals = matmul_gflops(), np.zeros(2)
-    print(f"{options.device}, {options.threads} threads, matrix products at {rate_gflops:.0f} GFLOP/s")
-    header("Codec", "Baseline, s per s", "Ours, s per s", "Speed-up", "Core-hours of a full build")
-    for name in options.codecs:
-        codec = load_codec(name, ensure_standins(options.weights, [name]), options.device)
-        assert isinstance(codec, NeuralCodec)
-        wanted_s = options.seconds / (8 if name[0] in "BCD" and options.device == "cpu" else 1)
-        lengths = np.random.default_rng(1).uniform(*((2, 6) if options.speech else (10, 10)), 10_000)
-        lengths = lengths[: np.searchsorted(lengths.cumsum(), wanted_s) + 1]
-        clips = [voice(length, codec.sample_rate, seed=seed) for seed, length in enumerate(lengths)]
-        clips = [np.resize(clip, codec.input_length(len(clip))) for clip in clips]
-        codec.transmit(clips[: 1 + 2 * options.speech])  # packs the weights, which a job of 1,000 clips does once
-        ours = seconds(lambda codec=codec, clips=clips: codec.transmit(clips)) / lengths.sum()
-        few = len(clips) if len(clips) < 8 else len(clips) // 4
-        theirs = baseline_seconds(name, codec, clips[:few], options.weights) / lengths[:few].sum()
-        if name in PUBLISHERS and options.device == "cpu":  # a baseline may not be slower than the publisher's code
-            theirs = min(theirs, PUBLISHERS[name][0] / (PUBLISHERS[name][1] * rate_gflops))
-        totals += (theirs, ours)
-        row(name, theirs, ours, f"{theirs / ours:.2f}×", round(ours * options.threads * FULL_BUILD_HOURS))
-    row("All", *totals, f"{totals[0] / totals[1]:.2f}×", round(totals[1] * options.threads * FULL_BUILD_HOURS))
+    ensure_standins(options.weights, options.codecs)
+
+    gains = [f"Over {Path(peer).name}, {workload}" for peer in options.peers for workload in options.workloads]
+    header("Codec", f"Ours on {options.workloads[0]}, s per s", *gains)
+    costs = []
+    for codec in options.codecs:
+        costs.append(np.array(list(race(codec, options).values())))
+        row(codec, *cells(costs[-1]))
+    total = np.sum(costs, axis=0)
+    row("Sum", *cells(total))
+    row("Median", "", *cells(np.median([each / each[:, :1] for each in costs], axis=0))[1:])
+    print(f"A full build through these codecs takes {total[0, 0] * options.threads * FULL_BUILD_HOURS:.0f} core-hours.")
 
 
 if __name__ == "__main__":

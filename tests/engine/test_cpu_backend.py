@@ -144,7 +144,9 @@ def test_a_product_refuses_arrays_that_it_would_overrun(fault):
 def test_the_other_vector_width_computes_the_same(tmp_path):
     """A processor with AVX-512 has panels twice as wide as any other. LLVM can run either width anywhere."""
     script = f"""
+import numba
 from llvmlite import binding
+numba.njit(lambda: 0)()  # it reads the processor's true features now
 features = binding.get_host_cpu_features
 binding.get_host_cpu_features = lambda: {{"avx512f": {products.LANES == 16}}}
 from sascf.engine.backends.cpu import products
