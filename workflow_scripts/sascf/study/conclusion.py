@@ -106,7 +106,7 @@ class Study:
         if self.plan:
             notes += self.plan.notes()
         if best.clips["target"].any() and not finalist.unheard:
-            notes.append("Every voice of the test split's conversions was heard in training or calibration.")
+            notes.append("Every conversion of the test split has a voice that was heard in training or calibration.")
         if unscored := _unscored(best):
             notes.append(
                 f"{unscored:,} of the {len(best.clips):,} test clips are silent or under a second long. "
@@ -150,7 +150,9 @@ class Study:
         if not self.plan:
             return None
         clips = test_clips[self.plan.of_unheard_voices(test_clips)]
-        return Bootstrap(clips, self.settings.resamples, self.seed).figures(clips) if clips["target"].any() else None
+        if not clips["target"].any() or not has_both_classes(clips["label"]):
+            return None
+        return Bootstrap(clips, self.settings.resamples, self.seed).figures(clips)
 
     def _with_shuffled_folds(self, data: StudyData, learner: Learner) -> CrossValidated | None:
         """How good the model looks when blocks are dealt out at random, as in the RVC study."""

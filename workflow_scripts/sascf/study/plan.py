@@ -49,10 +49,10 @@ class StudyPlan:
         return ~barred.to_numpy()
 
     def of_unheard_voices(self, test_clips: pd.DataFrame) -> Flags:
-        """The genuine clips, and the conversions into voices that informed neither training nor calibration."""
+        """The clips whose speaker, and target if they have one, informed neither training nor calibration."""
         informing = self.clips[self.admits(self.clips) & (self.clips["split"] != "test")]
         heard = {*informing["speaker"], *informing["target"]} - {""}
-        return ~test_clips["target"].isin(heard).to_numpy()
+        return ~test_clips[["speaker", "target"]].isin(heard).any(axis="columns").to_numpy()
 
     def notes(self) -> list[str]:
         notes = []

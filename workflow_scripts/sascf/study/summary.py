@@ -127,10 +127,10 @@ class Summary(Record):
 
     def headline(self) -> str:
         """For a terminal."""
-        rates = [f"{row.condition} {eer_text(row)}" for row in self.conditions if row.eer is not None]
-        lines = [f"the best model is {self.best.name}. Test EER: {', '.join(rates)}."]
+        rates = ", ".join(f"{row.condition} {eer_text(row)}" for row in self.conditions if row.eer is not None)
         if self.best.unheard:
-            lines.append(f"EER where neither source nor voice chose anything: {eer_text(self.best.unheard)}.")
+            rates = f"{eer_text(self.best.unheard)} where source and voice were both unheard. On all its clips: {rates}"
+        lines = [f"the best model is {self.best.name}. Test EER: {rates}."]
         if held_out := [row for row in self.hold_out if row.best and row.exposure is not Exposure.SEEN]:
             lines.append(f"EER when held out: {', '.join(f'{row.codec} {eer_text(row)}' for row in held_out)}.")
         lines += [f"{each.title}: {percent(each.accuracy)} right." for each in self.attribution]
