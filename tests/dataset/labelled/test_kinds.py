@@ -142,6 +142,7 @@ def test_splits_are_never_merged(tmp_path):
         (["path,label,Label", "a.wav,real,fake"], "two columns named 'label'"),
         (["path,label,speech_end", "a.wav,real,soon"], "'soon' is no number"),
         (["path,score", "a.wav,3"], "no header with the columns path and label"),
+        (["path,generator,kind", "a.wav,real,real", "b.wav,x,tts", "c.wav,y,tts"], "no header with the columns"),
         (["path,label", "a.wav,real"], r"such as a\.wav, is not in"),
         ([], "no header with the columns path and label"),
     ],

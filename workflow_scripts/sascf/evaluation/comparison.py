@@ -105,7 +105,7 @@ class Comparison:
         notes = ["actDCF, Cllr, false alarms and misses take the scores as log-likelihood ratios."]
         notes += self._bootstrap.caveats(every_row_has_enough=have_intervals)
         if self._bootstrap.draws_clips_alone:
-            notes.append("They are too narrow if clips share speakers or sources: name such a column with --resample.")
+            notes.append("Intervals are too narrow if clips share speakers or sources: name that with --resample.")
         if self.follows_protocol:
             notes += missing_references(self._clips)
             if self._clips["condition"].nunique() > 1:

@@ -53,12 +53,12 @@ def protocol_layout(path: Path) -> Layout | None:
         lines = [line.lower() for line in islice(file, _PROBED_LINES)]
     for separator in SEPARATORS:
         layouts: Counter[Layout] = Counter()
-        for line in lines:
-            cells = line.replace(separator, " ").split()
+        rows = [line.replace(separator, " ").split() for line in lines]
+        for cells in rows:
             if places := [place for place, cell in enumerate(cells) if cell in LABEL_OF_WORD]:
                 layouts[Layout(separator, len(cells), _label_place(places))] += 1
-        for layout, _ in layouts.most_common(1):
-            if "key" in layout.columns:
+        for layout, count in layouts.most_common(1):
+            if "key" in layout.columns and 2 * count >= sum(len(cells) == layout.width for cells in rows):
                 return layout
     return None
 
