@@ -120,3 +120,11 @@ def test_a_plan_made_before_the_voices_are_trained_still_holds_with_them(sources
     rvc = {"sources": sources, "targets": names, "clips": 60}
     before, after = Planned(corpus(14, 8), rvc), Planned(corpus(14, 8), rvc, voices=sorted(names))
     assert before.rows == after.rows
+
+
+@pytest.mark.parametrize("targets", [2, 3, 4, 5, ["p1", "p4", "p6"]])
+def test_with_few_targets_training_still_hears_each_of_its_voices_as_genuine(targets):
+    """A lone voice in train cannot convert its own speaker, who was then given the other splits' voices."""
+    plan = Planned(corpus(20, 4), {"sources": "all", "targets": targets, "clips": 30})
+    plan.check_protocol()
+    assert plan.names("target", "train") <= plan.names("speaker", "train")

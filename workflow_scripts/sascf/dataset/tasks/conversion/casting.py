@@ -14,6 +14,7 @@ from sascf.seeding import grouped, share_out, shuffled
 
 TRAIN, VALIDATION, TEST = SPLITS
 FEWEST_TEST_VOICES = 5  # what a confidence interval needs
+_FEWEST_TRAIN_VOICES = 2  # each converts the other's speaker
 Conversion = tuple[int, str]  # the number of a genuine clip within its split, and a target
 
 
@@ -134,12 +135,15 @@ class Everyone(Casting):
 
     def _quotas(self, count: int) -> dict[str, int]:
         """Targets per split. They follow `splits`, but the test gets enough for an interval if half of them will do."""
-        if count < len(SPLITS):
+        if count <= _FEWEST_TRAIN_VOICES:
             return {TRAIN: count, VALIDATION: 0, TEST: 0}
         quotas = share_out(count, self._shares)
         if quotas[TEST] < FEWEST_TEST_VOICES <= count / 2:
             others = {split: self._shares[split] for split in (TRAIN, VALIDATION)}
-            return share_out(count - FEWEST_TEST_VOICES, others) | {TEST: FEWEST_TEST_VOICES}
+            quotas = share_out(count - FEWEST_TEST_VOICES, others) | {TEST: FEWEST_TEST_VOICES}
+        if quotas[TRAIN] < _FEWEST_TRAIN_VOICES:  # it has one, and validation can borrow from it
+            quotas[TRAIN] += 1
+            quotas[VALIDATION] -= 1
         return quotas
 
     def _settle(self, speakers: Mapping[str, list[str]], *, strangers: Mapping[str, str]) -> None:
