@@ -58,6 +58,7 @@ def test_a_build_is_seen_running_killed_failed_and_finished(tmp_path, command):
 
     output = workflow(tmp_path, values | {"codecs": ["OPUS"]}, "dataset")
     assert len(output.splitlines()) < 15 and "Ran " in output and "jobid" not in output
+    assert "Elapsed time" not in output  # Snakemake's own, which would repeat ours
     before = digests_of(results)
     finished = command("status", results)[1]
     assert re.search(r"finished at .*\n(\d+) of \1 jobs built", finished) and "3 shards, and their card" in finished

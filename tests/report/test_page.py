@@ -145,6 +145,14 @@ def test_the_neural_detector_is_shown_even_where_it_lost(build, summary):
     assert "by the neural detector" in page
 
 
+def test_the_headline_has_its_interval_where_there_is_one(build, summary):
+    assert "95 % interval:" not in build.report.read_text()  # too few speakers
+    rows = [row.model_copy(update={"eer": 0.125, "eer_low": 0.1, "eer_high": 0.16}) for row in summary.conditions]
+    best = summary.best.model_copy(update={"conditions": rows})
+    page = text_of(report_on(build, summary.model_copy(update={"finalists": [best]})))
+    assert re.search(r"12\.5 % pooled EER on codec fakes[^%]* 95 % interval: 10\.0 to 16\.0 %", page)
+
+
 def test_a_failed_health_check_is_a_caution(build):
     manifest = read_manifest(build.layout.manifest(build.config.codec_task), "codec")
     assert cautions([], [manifest]) == []

@@ -29,7 +29,7 @@ STAGES = {
     "list_voices": Stage(Kind.SURVEY, 1),
     "backbone": Stage(Kind.SURVEY, 1),
     "plan": Stage(Kind.PLAN, 3),
-    "rvc_plan": Stage(Kind.PLAN, 4),
+    "rvc_plan": Stage(Kind.PLAN, 5),
     "health": Stage(Kind.SUPPORT, 3),
     "rvc_health": Stage(Kind.SUPPORT, 1),
     "gpu_passes": Stage(Kind.SUPPORT, 1),
@@ -53,5 +53,5 @@ STAGES = {
     "unseen": Stage(Kind.WORK, 1),
     "detector": Stage(Kind.WORK, 3),
     "transfer": Stage(Kind.WORK, 1),
-    "page": Stage(Kind.WORK, 3),
+    "page": Stage(Kind.WORK, 4),
 }

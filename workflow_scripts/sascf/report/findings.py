@@ -9,7 +9,7 @@ from sascf.dataset.tasks.base import Manifest
 from sascf.dataset.tasks.codec.manifest import CodecManifest
 from sascf.dataset.tasks.conversion.manifest import ConversionManifest
 from sascf.evaluation.clips import POOLED
-from sascf.evaluation.figures import FEWEST_SPEAKERS
+from sascf.evaluation.figures import FEWEST_SPEAKERS, Figures
 from sascf.evaluation.formatting import percent
 from sascf.study.holding import Exposure
 from sascf.study.summary import Finalist, Summary, row_of
@@ -28,6 +28,13 @@ class ReportedTask:
 class Finding(NamedTuple):
     figure: str
     text: str  # reads on from the figure
+    interval: str | None = None
+
+    @classmethod
+    def of_eer(cls, row: Figures | None, text: str) -> Finding:
+        if row is None or row.eer_low is None or row.eer_high is None:
+            return cls(percent(row.eer if row else None), text)
+        return cls(percent(row.eer), text, f"95 % interval: {100 * row.eer_low:.1f} to {percent(row.eer_high)}")
 
 
 def cautions(tasks: Sequence[ReportedTask], manifests: Sequence[Manifest]) -> list[str]:
@@ -70,11 +77,12 @@ def _main_finding(task: ReportedTask) -> Finding:
     fakes = task.title[:1].lower() + task.title[1:]
     if best.unheard and best.unheard.eer is not None:
         how = "where neither the source nor the target voice was heard before"
-        return Finding(percent(best.unheard.eer), f"EER on {fakes}, {how}, by {best.name}.")
+        return Finding.of_eer(best.unheard, f"EER on {fakes}, {how}, by {best.name}.")
+    pooled = row_of(POOLED, best.conditions)
     if not task.summary.has_several_conditions:
-        return Finding(_pooled_eer(best), f"EER on {fakes}, on the test split, by {best.name}.")
+        return Finding.of_eer(pooled, f"EER on {fakes}, on the test split, by {best.name}.")
     rest = "".join(f" It is {_pooled_eer(other)} by {other.name}." for other in others)
-    return Finding(_pooled_eer(best), f"pooled EER on {fakes} of unheard speakers, by {best.name}.{rest}")
+    return Finding.of_eer(pooled, f"pooled EER on {fakes} of unheard speakers, by {best.name}.{rest}")
 
 
 def _unseen_codecs(summary: Summary) -> Finding | None:
@@ -108,7 +116,7 @@ def _unseen_condition(summary: Summary) -> Finding | None:
     text = "EER on m_f, which was never trained on. "
     if faked_scene := row_of("M_rf", summary.conditions):
         text += f"{percent(faked_scene.false_alarm_rate)} of genuine speech over a faked scene is called fake."
-    return Finding(percent(unseen.eer), text)
+    return Finding.of_eer(unseen, text)
 
 
 def _shortcut(summaries: Sequence[Summary]) -> Finding | None:

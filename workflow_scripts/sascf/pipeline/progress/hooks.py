@@ -29,7 +29,13 @@ from sascf.report.timings import read_timing
 _NOTHING_TO_DO = "Nothing to be done"
 _INTERRUPTED = ("Terminating processes on user request", "Will exit after finishing currently running jobs")
 _ROUTINE_EVENTS = (LogEvent.WORKFLOW_STARTED, LogEvent.RESOURCES_INFO, LogEvent.RUN_INFO, LogEvent.JOB_ERROR)
-_ROUTINE_STARTS = ("Assuming unrestricted", "Building DAG", "Using shell", "Conda environments: ignored")
+_ROUTINE_STARTS = (
+    "Assuming unrestricted",
+    "Building DAG",
+    "Using shell",
+    "Conda environments: ignored",
+    "Elapsed time",
+)
 # The summary of a failed run says these better.
 _ECHOES_OF_A_FAULT = ("CalledProcessError", "Exiting because a job", "At least one job did not complete")
 
