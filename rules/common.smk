@@ -105,6 +105,8 @@ wildcard_constraints:
 onstart:
     or_exit(lambda: this_run.start(scheduling.scheduled(workflow)))
     or_exit(watcher.start)
+    if workflow.local_exec and not workflow.deployment_settings.deployment_method:
+        scheduling.fork_local_jobs()
 
 
 onsuccess:

@@ -5,12 +5,9 @@ gets each of its parameters from the files of that name, or else from the recipe
 hold what does not shape the output, such as paths and the device.
 """
 
-import atexit
-import gc
 import json
 import os
 import re
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from enum import Enum, auto
@@ -145,9 +142,6 @@ def _identities(inputs: Mapping[Path, Record], records: Records) -> dict[str, st
     return {records.name_of(path): record.identity for path, record in inputs.items()}
 
 
-def main() -> int:
-    """The words come on standard input, each ended by a zero byte, since thousands of paths overflow a command line."""
-    gc.set_threshold(100_000)  # a short job would spend a tenth of its time searching its imports for garbage
-    atexit.register(gc.freeze)  # and as long again as it ends
-    words = os.fsdecode(sys.stdin.buffer.read()).split("\0")[:-1]
+def run_command(words: Sequence[str]) -> int:
+    """Run the job that these words describe, and return its exit status."""
     return report_errors(lambda: Job.parse(words).run(Path(os.environ[RESULTS_VARIABLE])))

@@ -4,21 +4,27 @@ Snakemake has no public way to ask for that. All use of its internals is in this
 version for it.
 """
 
+import atexit
 import shlex
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import psutil
+from snakemake.benchmark import BenchmarkTimer
 from snakemake.dag import DAG
 from snakemake.jobs import Job
 from snakemake.settings.enums import RerunTrigger
 
 from sascf.errors import SascfError, or_exit
+from sascf.pipeline.forking.starting import fork_server, forks_of
 from sascf.pipeline.freshness import Freshness
 from sascf.pipeline.run import Run, Scheduled
 from sascf.pipeline.stages import STAGES
 
 _snakemakes_decision = DAG.update_needrun
+_snakemakes_timer = BenchmarkTimer.__init__
 _DOWNLOADS = ("download_weights", "download_base", "backbone")  # the rules that fetch weights
 
 
@@ -47,6 +53,25 @@ def rerun_by_records(workflow: Any, run: Run) -> None:
             run.freshness.save()
 
     DAG.update_needrun = decide
+
+
+def fork_local_jobs() -> None:
+    """Call this as the run starts. A job's benchmark file still measures its work, though that is not its child."""
+    server = ExitStack()
+    server.enter_context(fork_server())
+    atexit.register(server.close)
+
+    def start_timer(timer: Any, *arguments: Any) -> None:
+        _snakemakes_timer(timer, *arguments)
+        timer.main = _CommandWithForks(timer.pid)
+
+    BenchmarkTimer.__init__ = start_timer
+
+
+class _CommandWithForks(psutil.Process):
+    def children(self, recursive: bool = False) -> list[psutil.Process]:
+        own = super().children(recursive)
+        return own + forks_of(own)
 
 
 def _refuse_unsafe_options(workflow: Any) -> None:
