@@ -3,6 +3,7 @@
 They ignore level, read nothing above 7.4 kHz, where resamplers differ, and look for no particular frame rate.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 
@@ -19,7 +20,6 @@ HIGHEST_HZ = 7400  # also a bin of a block's spectrum, since a block lasts one s
 _FADE_HZ = 150
 _FRAME_SIZES, _LEVEL_SIZE = (128, 512), 512
 _BANDS = 16
-_FLOOR = np.float32(1e-4)  # of the mean power: hides the rounding noise of a quiet 16-bit recording
 _PULSE_EDGES_HZ = (50, 500, 1000, 2000, 3500, 5200, HIGHEST_HZ)
 _ENVELOPE_RATE, _PULSE_SPANS = 2400, (24, 80)
 _WHITENING_HZ = 40
@@ -54,54 +54,50 @@ def fine_features(blocks: Blocks) -> tuple[Values, Weights]:
     power = 2 * np.vecdot(spectrum, spectrum).real
     spectrum /= np.sqrt(np.maximum(power, np.float32(1e-20)))[:, None]
     signals = fft.irfft(spectrum, BLOCK_SAMPLES, norm="forward")
-    frame_values = np.array([_frame_features(signal) for signal in signals])
+    pieces = [sliding_window_view(signals, size, axis=1)[:, :: size // 4] for size in _FRAME_SIZES]
+    frame_values = np.array([_frame_features(own) for own in zip(*pieces, strict=True)])
     values = np.hstack([frame_values, _pulses(spectrum)])
     return values, np.where(audible_power(blocks) > 0, power**2, 0)
 
 
-def _frame_features(signal: Values) -> Values:
-    """One block at a time, which stays within the cache."""
+def _frame_features(pieces: Sequence[Values]) -> Values:
+    """One block's, from its overlapping pieces of each size. So little stays within the cache."""
+    from sascf.features.spectrogram_sums import sums_over_time
+
     levels, regularity = [], []
-    for size in _FRAME_SIZES:
-        window = hann(size) / np.linalg.norm(hann(size))
-        pieces = sliding_window_view(signal, size)[:: size // 4]
-        frames = fft.rfft(pieces * window)[:, : _bins(size)]
-        power = np.square(np.abs(frames)) + _FLOOR
-        logarithm = np.log(power)
-        phases = frames * (1 / np.sqrt(power))
+    for size, own in zip(_FRAME_SIZES, pieces, strict=True):
+        windowed = np.einsum("fs,s->fs", own, _window(size))  # twice as fast as `*` on overlapping rows
+        sums = sums_over_time(fft.rfft(windowed), _bins(size))
         if size == _LEVEL_SIZE:
-            levels = [logarithm.mean(axis=0), np.log(power.mean(axis=0))]
-        regularity += [_band_means(bend, power[1:-1]) for bend in _bends(phases, logarithm)]
-        regularity += [_band_means(bend.T, power[:, 1:-1]) for bend in _bends(phases.T, logarithm.T)]
+            levels = [sums.log_power / len(own), np.log(sums.power / len(own))]
+        regularity += [
+            _band_means(sums.phase_in_time, sums.inner_power),
+            _band_means(sums.roughness_in_time, sums.inner_power),
+            _band_means(sums.phase_in_frequency[1:-1], sums.power[1:-1]),
+            _band_means(sums.roughness_in_frequency[1:-1], sums.power[1:-1]),
+        ]
     return np.concatenate([*levels, *regularity])
 
 
-def _bends(phases: Spectrum, logarithm: Values) -> tuple[Values, Values]:
-    """Second differences along the first axis: the cosine of the phase's, and the size of the log power's."""
-    steps = phases[1:] * phases[:-1].conj()
-    return (steps[1:] * steps[:-1].conj()).real, np.abs(np.diff(logarithm, 2, axis=0))
-
-
-def _band_means(values: Values, power: Values) -> NDArray[np.floating]:
-    """Weighted by power, so that speech counts for more than the scene behind it."""
-    starts = _band_starts(values.shape[1])
-    weighted_by_bin = np.einsum("tf,tf->f", values, power)
-    power_by_bin = power.sum(axis=0)
+def _band_means(weighted_by_bin: Values, power_by_bin: Values) -> Values:
+    starts = _band_starts(len(power_by_bin))
     return np.add.reduceat(weighted_by_bin, starts) / np.add.reduceat(power_by_bin, starts)
 
 
 def _pulses(spectrum: Spectrum) -> Values:
     """How peaky each band's envelope is against its local level. Vocoders smear the sharp pulses of a voice."""
     envelopes = _band_envelopes(_whitened(spectrum))
+    envelopes += _TINY
     blocks, bands, _ = envelopes.shape
     columns = []
     for span in _PULSE_SPANS:
-        pieces = envelopes.reshape(blocks, bands, -1, span) + _TINY
-        level = pieces.mean(axis=3)
+        pieces = envelopes.reshape(blocks, bands, -1, span)
+        averager = np.full(span, 1 / span, np.float32)  # a product is quicker than `mean` on short rows
+        level = pieces @ averager
         relative = pieces / level[..., None]
         share = level / level.sum(axis=2, keepdims=True)  # of each piece in its band's energy
-        peakiness = np.vecdot(relative, relative) / span
-        depth = np.log(relative + np.float32(0.01)).mean(axis=3)
+        peakiness = np.square(relative) @ averager
+        depth = _mean_logarithms(relative + np.float32(0.01))
         pulses = np.log(np.vecdot(share, peakiness))
         gaps = np.vecdot(share, depth)
         crest = np.log(peakiness.mean(axis=2))
@@ -109,17 +105,31 @@ def _pulses(spectrum: Spectrum) -> Values:
     return np.hstack(columns)
 
 
+def _mean_logarithms(values: Values) -> Values:
+    """Along the last axis, which 8 divides. Products of eight fit float32, and save most of the logarithms."""
+    products = values.ravel()
+    for _ in range(3):
+        products = products[::2] * products[1::2]
+    logarithms = np.log(products).reshape(*values.shape[:-1], -1)
+    return logarithms @ np.full(logarithms.shape[-1], 1 / values.shape[-1], np.float32)
+
+
 def _whitened(spectrum: Spectrum) -> Spectrum:
     """Every group of neighbouring bins gets the same energy, so that no strong harmonic rules its band."""
     groups = spectrum.reshape(len(spectrum), -1, _WHITENING_HZ)
     norms = np.sqrt(np.vecdot(groups, groups).real + _TINY)
-    return (groups / norms[..., None]).reshape(len(spectrum), -1)
+    return (groups * (1 / norms[..., None])).reshape(len(spectrum), -1)
 
 
 def _band_envelopes(spectrum: Spectrum) -> Values:
     """`[blocks, bands, time]`: the power of each band's analytic signal."""
     signals = (fft.ifft(spectrum[:, low:high], _ENVELOPE_RATE) for low, high in pairwise(_PULSE_EDGES_HZ))
     return np.stack([np.square(np.abs(signal)) for signal in signals], axis=1)
+
+
+@cache
+def _window(size: int) -> Values:
+    return hann(size) / np.linalg.norm(hann(size))
 
 
 @cache

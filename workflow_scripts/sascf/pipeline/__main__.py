@@ -7,8 +7,14 @@ import sys
 
 from sascf.pipeline.forking.client import run_in_fork
 
+
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # whose bindings would report all that is frozen as leaked
+        gc.freeze()
+
+
 gc.set_threshold(100_000)  # a short job would spend a tenth of its time searching its imports for garbage
-atexit.register(gc.freeze)  # and as long again as it ends
+atexit.register(_skip_last_collection)  # and as long again as it ends
 words = os.fsdecode(sys.stdin.buffer.read()).split("\0")[:-1]
 status = run_in_fork(words)
 if status is None:

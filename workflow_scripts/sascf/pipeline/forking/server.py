@@ -19,6 +19,7 @@ from sascf.pipeline.job import run_command
 
 # What these jobs import only as they work. Nothing here may start a thread, which a fork would not inherit.
 _LATE_IMPORTS = {
+    "features.extract": ("sascf.features.spectrogram_sums",),
     "mixing.mix": ("pyarrow.parquet", "pandas", "soundfile"),
     "study.trial": ("sklearn.linear_model", "sklearn.ensemble"),
 }

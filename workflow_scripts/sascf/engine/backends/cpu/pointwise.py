@@ -10,8 +10,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy import float32
 
+from sascf.compiling import compiled, compiled_sum, inlined
 from sascf.engine import layers
-from sascf.engine.backends.cpu.compiling import compiled, compiled_sum, inlined
 from sascf.engine.backends.cpu.memory import Floats
 from sascf.engine.sine import SINE_SQUARED
 

@@ -15,7 +15,7 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, models, register_model
 
-from sascf.engine.backends.cpu.compiling import compiled, inlined
+from sascf.compiling import compiled, inlined
 
 # Six rows of two registers each keep the multipliers busy, and leave registers for the operands.
 ROWS = 6

@@ -1,4 +1,4 @@
-"""How the CPU backend's loops are compiled.
+"""How loops are compiled to machine code. Numba takes half a second to start, so import this only for real work.
 
 Numba notices a change only in a function's own file. So a compiled function never calls one from another file.
 """
