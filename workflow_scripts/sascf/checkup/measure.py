@@ -28,11 +28,11 @@ class Soundness:
     precision: str
     least_db: float  # from PyTorch's own operators in float32
     repeats: bool  # the same clips give the same bytes again
-    independent: bool | None  # and so does a clip alone. Only a GPU promises this
+    independent: bool  # and so does a clip alone
 
     @property
     def passed(self) -> bool:
-        return self.least_db >= PROMISED_DB and self.repeats and self.independent is not False
+        return self.least_db >= PROMISED_DB and self.repeats and self.independent
 
 
 @dataclass(frozen=True)
@@ -128,15 +128,12 @@ def _soundness(backend: Backend, probe: Probe, run_first: Callable[[int], list[A
     with torch.inference_mode():
         least_db = least_snr_db(probe(ReferenceBackend(backend.device)), probe(backend))
     first, again = run_first(_CHECKED_CLIPS), run_first(_CHECKED_CLIPS)
-    independent = None
-    if backend.name != "cpu":  # whose LSTMs round by the batch
-        independent = np.array_equal(run_first(1)[0], first[0])
     return Soundness(
         backend=backend.name,
         precision=backend.widest_used,
         least_db=least_db,
         repeats=all(map(np.array_equal, first, again, strict=True)),
-        independent=independent,
+        independent=np.array_equal(run_first(1)[0], first[0]),
     )
 
 

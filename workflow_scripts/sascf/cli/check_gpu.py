@@ -120,7 +120,7 @@ def _check_cells(soundness: Soundness) -> list[str]:
     if not soundness.repeats:
         same_bytes = "NO"
     else:
-        same_bytes = {True: "again, and alone", False: "again, but NOT alone", None: "again"}[soundness.independent]
+        same_bytes = "again, and alone" if soundness.independent else "again, but NOT alone"
     return [soundness.backend, soundness.precision, f"{soundness.least_db:.0f}", same_bytes]
 
 

@@ -1,6 +1,6 @@
 """Lowering: from a tree of layers to a list of fused steps.
 
-On a GPU, most of a codec's time would go on moving signals to memory and back. So a step does one main operation and,
+Much of a codec's time would go on moving signals to memory and back. So a step does one main operation and,
 before it stores anything, all the cheap work that follows: in this order, it adds residuals, divides, takes the moments
 for a norm, and applies the next layer's activation.
 """
