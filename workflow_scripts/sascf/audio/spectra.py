@@ -1,6 +1,6 @@
 """Windows, short-time spectra and mel filters. librosa has them too, but takes over a second to import."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -22,20 +22,33 @@ def hann(size: int) -> Audio:
 def stft(audio: Audio, size: int, hop: int, *, reflect: bool = False) -> Spectrum:
     """`[frames, size / 2 + 1]`, with Hann frames centred on multiples of `hop`."""
     padded = np.pad(audio, size // 2, "reflect" if reflect else "constant")
-    return fft.rfft(sliding_window_view(padded, size)[::hop] * hann(size))
+    return fft.rfft(windowed(sliding_window_view(padded, size)[::hop], hann(size)))
+
+
+def windowed(frames: Audio, window: Audio) -> Audio:
+    """`frames * window`, which NumPy does at half this speed when the frames overlap."""
+    return np.einsum("fs,s->fs", frames, window)
 
 
 def istft(spectrum: Spectrum, hop: int, samples: int) -> Audio:
     """The inverse of `stft`, for a `hop` that divides the frame size."""
     frames = fft.irfft(spectrum)
     count, size = frames.shape
-    window = hann(size).reshape(-1, hop)
-    total, weight = np.zeros((2, count + len(window) - 1, hop), np.float32)
-    for index, part in enumerate(window):
-        total[index : index + count] += frames[:, index * hop : (index + 1) * hop] * part
-        weight[index : index + count] += part**2
     kept = slice(size // 2, size // 2 + samples)
-    return total.ravel()[kept] / weight.ravel()[kept]
+    return _overlap_add(frames, hann(size), hop)[kept] / _window_weight(count, size, hop)[kept]
+
+
+def _overlap_add(frames: Audio, window: Audio, hop: int) -> Audio:
+    parts = window.reshape(-1, hop)
+    total = np.zeros((len(frames) + len(parts) - 1, hop), np.float32)
+    for index, part in enumerate(parts):
+        total[index : index + len(frames)] += windowed(frames[:, index * hop : (index + 1) * hop], part)
+    return total.ravel()
+
+
+@lru_cache(maxsize=4)  # Griffin-Lim asks for the same one many times
+def _window_weight(count: int, size: int, hop: int) -> Audio:
+    return _overlap_add(np.broadcast_to(hann(size), (count, size)), hann(size), hop)
 
 
 @cache

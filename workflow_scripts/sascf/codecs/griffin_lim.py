@@ -30,7 +30,11 @@ class GriffinLim(Codec):
         previous = np.zeros_like(spectrum)
         for _ in range(_ITERATIONS):
             consistent = stft(istft(spectrum, _HOP, len(clip)), _SIZE, _HOP)
-            spectrum = consistent - _MOMENTUM / (1 + _MOMENTUM) * previous
-            spectrum *= magnitude / (np.abs(spectrum) + 1e-20)
+            # In place, since fresh arrays of this size cost as much as the arithmetic.
+            previous *= _MOMENTUM / (1 + _MOMENTUM)
+            spectrum = np.subtract(consistent, previous, out=previous)
+            gain = np.abs(spectrum)
+            gain += 1e-20
+            spectrum *= np.divide(magnitude, gain, out=gain)
             previous = consistent
         return istft(spectrum, _HOP, len(clip))

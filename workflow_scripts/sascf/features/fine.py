@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft
 
-from sascf.audio.spectra import Spectrum, hann
+from sascf.audio.spectra import Spectrum, hann, windowed
 from sascf.features.blocks import BLOCK_SAMPLES, RATE, Blocks, Values
 from sascf.features.pooling import Weights, audible_power
 
@@ -66,8 +66,7 @@ def _frame_features(pieces: Sequence[Values]) -> Values:
 
     levels, regularity = [], []
     for size, own in zip(_FRAME_SIZES, pieces, strict=True):
-        windowed = np.einsum("fs,s->fs", own, _window(size))  # twice as fast as `*` on overlapping rows
-        sums = sums_over_time(fft.rfft(windowed), _bins(size))
+        sums = sums_over_time(fft.rfft(windowed(own, _window(size))), _bins(size))
         if size == _LEVEL_SIZE:
             levels = [sums.log_power / len(own), np.log(sums.power / len(own))]
         regularity += [

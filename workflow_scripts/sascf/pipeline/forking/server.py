@@ -17,11 +17,12 @@ from typing import NoReturn
 from sascf.pipeline.forking.client import FOLDER_VARIABLE
 from sascf.pipeline.job import run_command
 
-# What these jobs import only as they work. Nothing here may start a thread, which a fork would not inherit.
+# What the jobs of these modules import only as they work. None may start a thread that a fork would need.
 _LATE_IMPORTS = {
-    "features.extract": ("sascf.features.spectrogram_sums",),
-    "mixing.mix": ("pyarrow.parquet", "pandas", "soundfile"),
-    "study.trial": ("sklearn.linear_model", "sklearn.ensemble"),
+    "codecs": ("sascf.audio.decoding",),
+    "mixing": ("sascf.audio.decoding", "pyarrow.parquet", "pandas"),
+    "features": ("sascf.features.spectrogram_sums", "pandas"),
+    "study": ("sklearn.linear_model", "sklearn.ensemble"),
 }
 
 
@@ -51,8 +52,9 @@ def _serve(client: socket.socket, listener: socket.socket) -> None:
 
 
 def _import_for(function_name: str) -> None:
+    jobs, _, _ = function_name.partition(".")
     with suppress(Exception):  # the job will meet the same fault, and report it in its own log
-        for module in (f"sascf.pipeline.jobs.{function_name.partition('.')[0]}", *_LATE_IMPORTS.get(function_name, ())):
+        for module in (f"sascf.pipeline.jobs.{jobs}", *_LATE_IMPORTS.get(jobs, ())):
             import_module(module)
 
 
