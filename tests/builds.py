@@ -72,16 +72,22 @@ class Built:
         return Wiring(self.config, self.layout).feature_tables(self.config.tasks[task], [features])
 
 
-def run_jobs(values, *targets, detectors=False):
-    """The real workflow, with each job's command called here in place of a shell. A job's error is raised."""
+def run_jobs(values, *targets, detectors=False, until=(), folder=None, each_rule_in_a_shell=False):
+    """The real workflow, with each job's command called here in place of a shell. A job's error is raised.
+
+    It runs in `folder`, or else in a new one. With `each_rule_in_a_shell`, a rule's first job runs as a user's does.
+    """
     values = json.loads(json.dumps(values, default=str))
-    config, jobs, errors = load_config(values), [], []
+    config, jobs, errors, in_a_shell = load_config(values), [], [], Executor.cached_or_run
     targets = targets or (["report", "features"] if detectors else [task.target for task in config.tasks.values()])
 
-    def call(_, job, *__):
+    def call(executor, job, *arguments):
         if not job.shellcmd:  # a target
             return
+        is_first = all(rule != job.rule.name for rule, *_ in jobs)
         jobs.append((job.rule.name, *job.wildcards))
+        if each_rule_in_a_shell and is_first:
+            return in_a_shell(executor, job, *arguments)
         try:
             Job.parse(shlex.split(job.shellcmd)[2:]).run(config.results)
         except Exception as error:
@@ -90,23 +96,32 @@ def run_jobs(values, *targets, detectors=False):
         for file in filter(None, (job.log[0], job.benchmark)):
             Path(file).touch()
 
-    output = snakemake.OutputSettings(quiet={snakemake.Quietness.ALL})
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        mock.patch.object(Executor, "cached_or_run", call),
-        SnakemakeApi(output) as api,
-    ):
-        settings = snakemake.ResourceSettings(cores=1), snakemake.ConfigSettings(config=values)
-        rules = api.workflow(*settings, snakefile=ROOT / "Snakefile", workdir=Path(folder))
+    with mock.patch.object(Executor, "cached_or_run", call):
         try:
-            rules.dag(snakemake.DAGSettings(targets=set(targets))).execute_workflow(
-                execution_settings=snakemake.ExecutionSettings(keep_metadata=False),
-                scheduling_settings=snakemake.SchedulingSettings(scheduler="greedy", max_jobs_per_timespan=None),
-                scheduler_settings=greedy.SchedulerSettings(),
-            )
+            _execute(values, "local", folder, targets=set(targets), until=set(until))
         except WorkflowError as error:
             raise (errors or [error])[0] from None
     return Built(values, jobs)
+
+
+def dry_run(values, *targets, folder=None, cores=1):
+    """Snakemake's jobs that a run would start, without those of the targets' own rules."""
+    values = json.loads(json.dumps(values, default=str))
+    return _execute(values, "dryrun", folder, cores, targets=set(targets))
+
+
+def _execute(values, executor, folder, cores=1, **selection):
+    output = snakemake.OutputSettings(quiet={snakemake.Quietness.ALL})
+    with tempfile.TemporaryDirectory() as new_folder, SnakemakeApi(output) as api:
+        settings = snakemake.ResourceSettings(cores=cores), snakemake.ConfigSettings(config=values)
+        rules = api.workflow(*settings, snakefile=ROOT / "Snakefile", workdir=Path(folder or new_folder))
+        rules.dag(snakemake.DAGSettings(**selection)).execute_workflow(
+            executor=executor,
+            execution_settings=snakemake.ExecutionSettings(keep_metadata=False, ignore_incomplete=True, lock=False),
+            scheduling_settings=snakemake.SchedulingSettings(scheduler="greedy", max_jobs_per_timespan=None),
+            scheduler_settings=greedy.SchedulerSettings(),
+        )
+        return [job for job in rules._workflow.dag.needrun_jobs(exclude_finished=False) if job.is_shell]
 
 
 def rows_of(dataset, condition, codec=None):

@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -67,14 +68,24 @@ def rvc_weights(standins, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def built(tmp_path_factory):
-    """A finished build of both tasks, with detectors. Treat it as read-only."""
+def built(shared_tmp):
+    """A finished build of both tasks, with detectors, which all workers share. Treat it as read-only."""
+    from tests.builds import Built
+
+    with FileLock(shared_tmp / "built.lock"):
+        if not (note := shared_tmp / "built.json").exists():
+            note.write_text(json.dumps(_build(shared_tmp / "built")))
+    return Built(*json.loads(note.read_text()))
+
+
+def _build(folder):
     from tests.builds import run_jobs, small_config
 
-    values = small_config(tmp_path_factory.mktemp("built"), clips=20, codecs=["OPUS", "GL"], shard_size=8)
+    values = small_config(folder, clips=20, codecs=["OPUS", "GL"], shard_size=8)
     values["detection"] |= {"models": ["catboost", "ridge"], "fine_models": ["logistic_regression"], "augment": ["mp3"]}
     values["detection"]["search"] = {"catboost": {"iterations": 20}}
-    return run_jobs(values | {"rvc": {"targets": 5, "clips": 15}}, detectors=True)
+    values["rvc"] = {"targets": 5, "clips": 15}
+    return values, run_jobs(values, detectors=True).jobs
 
 
 @pytest.fixture

@@ -14,5 +14,7 @@ latency-wait: 60
 #   neural_scores: {slurm_partition: gpu}
 #   neural_without: {slurm_partition: gpu} # and these two with `hold_out: each` as well
 #   neural_scores_without: {slurm_partition: gpu}
-#   rvc_analyse: {slurm_partition: gpu}    # these two only with `converter: rvc`
+#   rvc_analyse: {slurm_partition: gpu}    # these three only with `converter: rvc`
+#   rvc_health: {slurm_partition: gpu}
 #   rvc_convert: {slurm_partition: gpu}
+#   rvc_match: {slurm_partition: gpu}      # and this one with `voices: base` as well

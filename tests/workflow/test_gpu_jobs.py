@@ -10,61 +10,47 @@ from sascf import SascfError
 from sascf.codecs.registry import Variant
 from sascf.pipeline import gpus
 from sascf.pipeline.jobs import codecs
-from tests.builds import ROOT, digests_of, run_jobs, sascf, small_config, workflow
+from tests.builds import ROOT, digests_of, dry_run, run_jobs, small_config, workflow
 
-RVC = {"converter": "rvc", "voices": "voices"}
-
-
-def gpu_jobs(output):
-    """The rule, wildcards, threads and minutes of each job in a dry run that asks for a card."""
-    jobs = [block for block in re.split(r"(?m)^(?:local)?rule ", output) if re.search(r"resources: .*gpu=1", block)]
-    fields = (r"^(\w+):", r"wildcards: (.*)", r"threads: (\d+)", r"runtime=(\d+)")
-    return [[(re.findall(field, job) or ["1"])[0] for field in fields] for job in jobs]
+RVC = {"converter": "rvc", "voices": "base"}
 
 
-def test_only_the_models_ask_for_a_gpu_and_the_slurm_profile_names_them_all(tmp_path):
-    jobs = gpu_jobs(workflow(tmp_path, {"codecs": "E, GL", "device": "cuda", "rvc": RVC}, "--dry-run"))
-    assert sorted(job[:2] for job in jobs if "slot" not in job[1]) == [
-        ["gpu_passes", "codec=E, lane=0"],
-        ["health", "codec=E"],
-    ]
+def gpu_jobs(values, *targets, **options):
+    """The jobs of a dry run that ask for a card."""
+    return [job for job in dry_run(values, *targets, **options) if job.resources.get("gpu") == 1]
+
+
+def test_only_the_models_ask_for_a_gpu_and_the_slurm_profile_names_them_all():
+    detection = {"backbone": "lab/model", "hold_out": "each"}
+    jobs = gpu_jobs({"codecs": "E, GL", "device": "cuda", "rvc": RVC, "detection": detection})
+    others = [(job.rule.name, *job.wildcards) for job in jobs if not job.rule.name.startswith(("rvc", "neural"))]
+    assert sorted(others) == [("gpu_passes", "E", "0"), ("health", "E")]
     example = re.sub("(?m)^# ", "", (ROOT / "profiles/slurm/config.yaml").read_text().partition("# set-resources:")[2])
-    assert set(yaml.safe_load(example)) == {job[0] for job in jobs}
+    assert set(yaml.safe_load(example)) == {job.rule.name for job in jobs}
 
 
-def test_a_full_build_has_one_job_per_codec_with_limits_for_a_card(tmp_path):
-    words = (
-        "dataset",
-        "-n",
-        "--cores",
-        "16",
-        "--configfile",
-        "presets/sascf.yaml",
-        "--config",
-        "device=cuda",
-        "codecs=B3,E",
-    )
-    result = sascf("run", *words, cwd=tmp_path)
-    jobs = [job for job in gpu_jobs(result.stdout + result.stderr) if job[0] == "gpu_passes"]
-    assert len(jobs) == 2 and all(job[2] == "8" and 20 < int(job[3]) < 180 for job in jobs)
+def test_a_full_build_has_one_job_per_codec_with_limits_for_a_card():
+    values = yaml.safe_load((ROOT / "presets/sascf.yaml").read_text()) | {"device": "cuda", "codecs": "B3, E"}
+    jobs = [job for job in gpu_jobs(values, "dataset", cores=16) if job.rule.name == "gpu_passes"]
+    assert len(jobs) == 2 and all(job.threads == 8 and 20 < job.resources.runtime < 180 for job in jobs)
 
 
-def test_several_cards_share_one_codec(tmp_path):
-    output = workflow(
-        tmp_path, {"codecs": "E", "device": "cuda"}, "dataset", "-n", env={"CUDA_VISIBLE_DEVICES": "0,1,2"}
-    )
-    assert [job[0] for job in gpu_jobs(output)].count("gpu_passes") == 3
+def test_several_cards_share_one_codec(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1,2")
+    assert [job.rule.name for job in gpu_jobs({"codecs": "E", "device": "cuda"}, "dataset")].count("gpu_passes") == 3
 
 
 def test_auto_holds_no_card_that_torch_cannot_use(tmp_path):
     output = workflow(tmp_path, {"codecs": "E"}, "dataset", "--dry-run", env={"CUDA_VISIBLE_DEVICES": "99"})
-    assert not gpu_jobs(output) and "PyTorch cannot use it" in output
+    assert "gpu=0" in output and "gpu=1" not in output and "PyTorch cannot use it" in output
 
 
 @pytest.fixture
-def values(tmp_path, standins):
-    changes = {"clips": 5, "shard_size": 2, "codecs": ["F3"], "conditions": ["M_fr", "m_f"], "rvc": {"enabled": False}}
-    return small_config(tmp_path, **changes, weights=standins("F3"), health_check=False, device="cuda")
+def values(tmp_path):
+    """The codec asks for a card, and costs nothing."""
+    entry = {"command": ["cp", "{input}", "{output}"], "sample_rate": 8000, "delay_ms": 0, "gpu": True}
+    changes = {"clips": 5, "shard_size": 2, "codecs": ["X"], "conditions": ["M_fr", "m_f"], "rvc": {"enabled": False}}
+    return small_config(tmp_path, **changes, custom_codecs={"X": entry}, health_check=False, device="cuda")
 
 
 @pytest.fixture
@@ -89,9 +75,9 @@ def test_one_loading_serves_all_passes_and_each_can_be_made_again_alone(values, 
     assert len(loadings) == 2 and len(loadings[1]) == len(build.ran("gpu_pass")) == 8  # the first is the health check
     assert not run_jobs(values).ran() and not run_jobs(values | {"device": "cpu"}).ran()
     before = digests_of(build.dataset)
-    for file in ("work/passes/F3/speech-test-00000.zip", "dataset/M_fr/F3/test-00000.parquet"):
+    for file in ("work/passes/X/speech-test-00000.zip", "dataset/M_fr/X/test-00000.parquet"):
         (build.results / file).unlink()
-    assert run_jobs(values).ran("gpu_pass", "mix") == ["gpu_pass F3 speech test-00000", "mix M_fr F3 test-00000"]
+    assert run_jobs(values).ran("gpu_pass", "mix") == ["gpu_pass X speech test-00000", "mix M_fr X test-00000"]
     assert len(loadings[-1]) == 1 and digests_of(build.dataset) == before
     assert digests_of(run_jobs(values | {"device": "cpu", "results": tmp_path / "cpu"}).dataset) == before
 
