@@ -57,6 +57,7 @@ detection:
   fine_models: [logistic_regression]  # on the fine features; [] leaves those out
   augment: []               # also train the fine models on audio degraded by: mp3, opus, telephone
   backbone: null            # a Hub name or a folder, such as facebook/wav2vec2-base-960h: also train the neural detector
+  neural: {max_clips: 20000}  # a seeded cap on the clips that it learns from
   hold_out: []              # codecs that inform no training (E covers E@6 too); or each, which repeats the study per codec
   attribute: false          # also name the codec of a fake, and say whether its speech or its scene is fake
   folds: 10                 # or as many as the speakers allow

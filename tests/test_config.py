@@ -74,10 +74,12 @@ def test_values_as_people_and_the_command_line_give_them():
 
 @pytest.mark.parametrize("name", ["cpu", "gpu"])
 def test_the_environments_hold_every_dependency_at_its_pin(name):
-    pins = set((ROOT / "envs/pins.txt").read_text().lower().split())
+    pins = set((ROOT / "envs/pins.txt").read_text().lower().replace("_", "-").split())
     conda = yaml.safe_load((ROOT / f"envs/{name}.yaml").read_text())
-    listed = set(conda["dependencies"][-1]["pip"])
+    listed = {each.replace("_", "-") for each in conda["dependencies"][-1]["pip"]}  # pip takes either
     needed = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     assert conda["channels"] == ["conda-forge"] and listed <= pins
-    absent = {re.match(r"[\w-]+", each)[0] for each in needed} - {each.partition("=")[0] for each in listed}
+    absent = {re.match(r"[\w-]+", each)[0].replace("_", "-") for each in needed} - {
+        each.partition("=")[0] for each in listed
+    }
     assert absent <= {"snakemake", "torch", "xgboost"}
