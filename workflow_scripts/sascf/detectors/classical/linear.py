@@ -37,7 +37,7 @@ class LogisticRegression(_LinearClassifier):
     def estimator(self, parameters: Parameters, examples: Examples, seed: int) -> Estimator:
         from sklearn import linear_model
 
-        return linear_model.LogisticRegression(**parameters, max_iter=500)
+        return linear_model.LogisticRegression(alpha=1 / parameters["C"], max_iter=500)
 
 
 class Ridge(_LinearClassifier):
