@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import torch
 
-from sascf.detectors.neural.backbone import LAYERS, open_backbone
+from sascf.detectors.neural.backbone import EXCERPT_SAMPLES, LAYERS, open_backbone
 from sascf.errors import SascfError
 from sascf.storage.pretrained import find_pretrained
 from tests.detectors.backbones import seeded_model, write_backbone
-from tests.signals import voice
+from tests.signals import noise, voice
 
 LARGE = {"feat_extract_norm": "layer", "do_stable_layer_norm": True, "conv_bias": True}
 KINDS = {
@@ -36,7 +36,7 @@ def test_the_network_computes_what_transformers_does(kind, tmp_path, device):
     class_name, changes = KINDS[kind]
     model = seeded_model(class_name, **changes)
     model.save_pretrained(tmp_path)
-    blocks = torch.tensor(voice(2, 16000)).view(2, -1) * 10
+    blocks = torch.tensor(voice(2, 16000)).view(2, -1)[:, :EXCERPT_SAMPLES] * 10
     expected = []
     feed_forward = model.base_model.encoder.layers[:LAYERS][-1].feed_forward
     feed_forward.output_dense.register_forward_pre_hook(lambda _, inputs: expected.append(inputs[0]))
@@ -44,6 +44,16 @@ def test_the_network_computes_what_transformers_does(kind, tmp_path, device):
         model(blocks)
         found = opened(tmp_path, device).activations(blocks.to(device))
     np.testing.assert_allclose(found.cpu(), expected[0], atol=2e-4)
+
+
+def test_the_network_hears_the_loudest_excerpt_of_a_block(tmp_path, monkeypatch):
+    backbone, heard = opened(write_backbone(tmp_path)), []
+    network = backbone.activations
+    monkeypatch.setattr(backbone, "activations", lambda sound: heard.append(sound) or network(sound))
+    block, loud = noise(1, 16000, level=1e-3), slice(6400, 6400 + EXCERPT_SAMPLES)
+    block[loud] += voice(1, 16000)[loud]
+    backbone.describe(block[None])
+    assert np.corrcoef(heard[0][0], block[loud])[0, 1] > 0.99
 
 
 def test_another_kind_of_model_is_refused_before_its_weights_are_read(tmp_path):

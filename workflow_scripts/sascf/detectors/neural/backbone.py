@@ -1,31 +1,47 @@
-"""A pretrained speech model, cut short, which describes each block of audio by a row of numbers."""
+"""Describing each block of audio by a row: a pretrained speech model's activations, and measures of the signal."""
 
 import hashlib
 from collections.abc import Mapping
 from contextlib import nullcontext
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
 from torch import Tensor
 
 from sascf.detectors.interface import Array
+from sascf.detectors.neural import excitation
 from sascf.detectors.neural.network import ACTIVATIONS, POSITION_BIAS, POSITIONAL, Architecture, Network
 from sascf.detectors.neural.settings import FEATURES, VERSION
 from sascf.engine.backends.choice import backend_for
 from sascf.engine.devices import choose_device, tensor_cores
 from sascf.errors import SascfError
+from sascf.features import fine
 from sascf.features.blocks import BLOCK_SAMPLES, RATE, Blocks, Values
+from sascf.features.catalog import FEATURE_VERSIONS
 from sascf.features.pooling import Weights, audible_power
 from sascf.storage.digests import digest_of
 from sascf.storage.pretrained import Pretrained
 
 LAYERS = 2  # later layers know more of the words, and less of how the sound was made
-HIGHEST_HZ, _FADE_HZ = 7400, 200
+# The network hears only the loudest 0.4 s of a block: 20 of its frames. A whole block is too slow for live use.
+EXCERPT_SAMPLES, _STEP_SAMPLES = 6480, 320
+_FADE_HZ = 200
 _LOUDNESS_EXPONENT = 0.25  # a frame counts by this power of its energy
 _MODEL_CLASSES = {"wav2vec2": "Wav2Vec2Model", "hubert": "HubertModel", "wavlm": "WavLMModel"}
 _USED_PARTS = ("feature_extractor.", "feature_projection.", "encoder.")
+
+
+class Parts[Number](NamedTuple):
+    """A number for each part of a block's row."""
+
+    unit: Number  # the network's activations
+    excitation: Number
+    fine: Number
 
 
 class Backbone:
@@ -36,13 +52,14 @@ class Backbone:
         self.device = choose_device(device)
         tensors = {key: torch.from_numpy(array).to(self.device) for key, array in arrays.items()}
         self._network = Network(architecture, tensors, backend_for(self.device) if self.device.type == "cpu" else None)
-        self.width = len(arrays[f"encoder.layers.{architecture.layers - 1}.feed_forward.intermediate_dense.bias"])
+        units = len(arrays[f"encoder.layers.{architecture.layers - 1}.feed_forward.intermediate_dense.bias"])
+        self.parts = Parts(units, excitation.WIDTH, len(fine.COLUMNS))  # their widths
 
     @cached_property
     def fingerprint(self) -> str:
         """For caches: it changes when a block's row would."""
         digests = {key: hashlib.sha256(array.tobytes()).hexdigest() for key, array in self.arrays.items()}
-        return digest_of(FEATURES, VERSION, self.architecture.model_dump(), digests)
+        return digest_of(FEATURES, VERSION, FEATURE_VERSIONS["fine"], self.architecture.model_dump(), digests)
 
     def activations(self, blocks: Tensor) -> Tensor:
         """From `[blocks, samples]` to `[blocks, frames, width]`, in float32 on every device."""
@@ -51,28 +68,44 @@ class Backbone:
 
     @torch.inference_mode()
     def describe(self, blocks: Blocks) -> tuple[Values, Weights]:
-        """Each block's mean activations, `[blocks, width]`, and its weight in its clip. Silence weighs nothing."""
-        values, weights = np.zeros((len(blocks), self.width), np.float32), np.zeros(len(blocks), np.float32)
+        """Each block's row, with the columns of `parts` in their order, and its weight in its clip: 0 for silence."""
+        values = np.zeros((len(blocks), sum(self.parts)), np.float32)
+        weights = np.zeros(len(blocks), np.float32)
         audible = audible_power(blocks) > 0
         if audible.any():
-            sound = _without_top_band(torch.from_numpy(blocks[audible]).to(self.device))
-            level = sound.std(dim=1, keepdim=True).clamp(min=1e-10)
-            sound = sound / level
-            activations = self.activations(sound)
-            energies = F.adaptive_avg_pool1d(sound.square(), activations.shape[1])
-            loudness = energies**_LOUDNESS_EXPONENT + 1e-10
-            total = loudness.sum(dim=1, keepdim=True)
-            values[audible] = (activations * (loudness / total)[..., None]).sum(dim=1).cpu().numpy()
-            weights[audible] = (total * level ** (2 * _LOUDNESS_EXPONENT))[:, 0].cpu().numpy()
+            sound = _without_top_band(blocks[audible])
+            loudness = np.square(sound).reshape(len(sound), -1, _STEP_SAMPLES).mean(axis=2) ** _LOUDNESS_EXPONENT
+            sound = _at_unit_level(sound)
+            units = self._mean_activations(_at_unit_level(_loudest_excerpts(sound, loudness)))
+            voice = [excitation.excitation_features(block) for block in sound]
+            values[audible] = np.hstack([units, voice, fine.fine_features(sound)[0]])
+            weights[audible] = loudness.sum(axis=1)
         return values, weights
 
+    def _mean_activations(self, excerpts: Values) -> Values:
+        sound = torch.from_numpy(excerpts).to(self.device)
+        activations = self.activations(sound)
+        loudness = F.adaptive_avg_pool1d(sound.square(), activations.shape[1]) ** _LOUDNESS_EXPONENT + 1e-10
+        return (activations * F.normalize(loudness, p=1)[..., None]).sum(dim=1).cpu().numpy()
 
-def _without_top_band(blocks: Tensor) -> Tensor:
+
+def _without_top_band(blocks: Blocks) -> Blocks:
     """Also without an offset. Up there resamplers differ, so it would tell where a file has been."""
-    hertz = torch.fft.rfftfreq(BLOCK_SAMPLES, 1 / RATE, device=blocks.device)
-    gains = torch.sin(torch.pi / 2 * ((HIGHEST_HZ - hertz) / _FADE_HZ).clamp(0, 1)).square()
+    hertz = fft.rfftfreq(BLOCK_SAMPLES, 1 / RATE).astype(np.float32)
+    gains = np.square(np.sin(np.pi / 2 * ((fine.HIGHEST_HZ - hertz) / _FADE_HZ).clip(0, 1)))
     gains[0] = 0
-    return torch.fft.irfft(torch.fft.rfft(blocks) * gains, BLOCK_SAMPLES)
+    return fft.irfft(fft.rfft(blocks) * gains, BLOCK_SAMPLES)
+
+
+def _at_unit_level(sounds: Values) -> Values:
+    return sounds / sounds.std(axis=1, keepdims=True).clip(1e-10)
+
+
+def _loudest_excerpts(blocks: Blocks, loudness: Values) -> Values:
+    """`loudness` has a value for each step of each block."""
+    excerpts = sliding_window_view(blocks, EXCERPT_SAMPLES, axis=1)[:, ::_STEP_SAMPLES]
+    totals = sliding_window_view(loudness, EXCERPT_SAMPLES // _STEP_SAMPLES, axis=1).sum(axis=2)
+    return excerpts[np.arange(len(blocks)), totals[:, : excerpts.shape[1]].argmax(axis=1)]
 
 
 def open_backbone(pretrained: Pretrained, device: str = "cpu") -> Backbone:
@@ -104,7 +137,7 @@ def open_backbone(pretrained: Pretrained, device: str = "cpu") -> Backbone:
     }
     tensors[f"{POSITIONAL}.conv.weight"] = model.get_submodule(POSITIONAL).conv.weight
     if kind == "wavlm":
-        frames = int(model._get_feat_extract_output_lengths(BLOCK_SAMPLES, add_adapter=False))
+        frames = int(model._get_feat_extract_output_lengths(EXCERPT_SAMPLES, add_adapter=False))
         tensors[POSITION_BIAS] = model.encoder.layers[0].attention.compute_bias(frames, frames)
     arrays = {key: tensor.detach().contiguous().numpy().copy() for key, tensor in tensors.items()}
     if not all(np.isfinite(array).all() for array in arrays.values()):

@@ -30,7 +30,7 @@ class NeuralDetector(Detector):
 
     @cached_property
     def feature_set(self) -> FeatureSet:
-        title = f"the first layers of {self.backbone.name}"
+        title = f"excitation, fine features and the first layers of {self.backbone.name}"
         return FeatureSet(FEATURES, columns_of(self.backbone), (), self.backbone.describe, title)
 
 
@@ -51,4 +51,4 @@ def restore(settings: Mapping[str, Any], weights: Mapping[str, Array], device: s
 
 
 def columns_of(backbone: Backbone) -> tuple[str, ...]:
-    return tuple(f"unit_{number}" for number in range(backbone.width))
+    return tuple(f"{part}_{number}" for part, width in backbone.parts._asdict().items() for number in range(width))

@@ -1,4 +1,4 @@
-"""The first layers of Wav2Vec2, HuBERT and WavLM, for one-second blocks.
+"""The first layers of Wav2Vec2, HuBERT and WavLM, for short blocks of one length.
 
 The three differ in a few optional parts, which show in the names of the weights. Those are transformers' names.
 Running them here keeps transformers out of a saved detector, and lets the engine do the products.
