@@ -66,6 +66,14 @@ def test_target_voices_are_resampled_and_genuine_clips_need_none():
     assert "these voices only" in Bootstrap(two_voices, 100, 0).caveats()[-1]
 
 
+def test_a_resample_that_misses_a_groups_only_location_does_not_count():
+    clips = scored(400, speakers=10).assign(location=np.arange(400) % 4)
+    clips["score"] = 2.0 + 3 * clips["label"]  # all above the threshold, and perfectly separated
+    figures = Bootstrap(clips, 200, 0).figures(clips[clips["location"] == 0])
+    assert (figures.eer_low, figures.eer_high) == (0, 0)
+    assert (figures.miss_rate_low, figures.false_alarm_rate_high) == (1, 0)
+
+
 def test_a_paired_interval_sees_a_gain_that_separate_intervals_hide():
     clips = scored(3000, speakers=15)
     bootstrap = Bootstrap(clips, 300, 0)

@@ -42,6 +42,7 @@ class Measuring:
 
     def __init__(self, data: LabelledAudio, arguments: argparse.Namespace) -> None:
         self._arguments = arguments
+        self._own_files: Sequence[str] = ()
         has_test = "split" in data.rows and data.rows["split"].eq("test").any()
         split = arguments.split or ("test" if has_test else _ALL)
         self.clips_are = "clips" if split == _ALL else f"{split} clips"
@@ -73,6 +74,7 @@ class Measuring:
 
     def claim(self, *, systems: int, inputs: Iterable[Path], also: Sequence[str] = ()) -> None:
         """Refuse if `--out` would lose a file. `also` names those that the command writes itself."""
+        self._own_files = also
         if out := self._arguments.out:
             names = [*also, *file_names(systems=systems, follows_protocol=follows_protocol(self.data.rows))]
             claim_outputs([out / name for name in names], inputs=inputs, overwrite=self._arguments.overwrite)
@@ -91,7 +93,7 @@ class Measuring:
         notes = [*notes, *self.notes, *comparison.notes()]
         if out := self._arguments.out:
             written = write_comparison(comparison, document(tables, notes, "latex"), out)
-            notes.append(f"Wrote {', '.join(written)} to {out}.")
+            notes.append(f"Wrote {', '.join([*self._own_files, *written])} to {out}.")
         print(document(tables, notes, self._arguments.format))
 
 

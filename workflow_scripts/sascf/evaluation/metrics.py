@@ -114,9 +114,12 @@ class ErrorCurve:
 
 
 def _share_below(weights: Floats, starts: Indices) -> Floats:
-    """The share of the weight that lies below each threshold. `starts` are the first trials of each distinct score."""
+    """The share of the weight that lies below each threshold. `starts` are the first trials of each distinct score.
+
+    Without any weight, as in a resample that missed a class, it is NaN throughout, and so is every figure.
+    """
     running = np.add.reduceat(weights, starts, axis=-1).cumsum(axis=-1)
-    return np.concatenate([np.zeros_like(running[..., :1]), running / running[..., -1:]], axis=-1)
+    return np.concatenate([np.zeros_like(running[..., :1]), running], axis=-1) / running[..., -1:]
 
 
 def eer(scores: ArrayLike, labels: ArrayLike, weights: ArrayLike | None = None) -> float:

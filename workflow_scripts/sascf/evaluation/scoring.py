@@ -13,6 +13,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from sascf.audio.channels import degrade
 from sascf.audio.signal import UnusableAudio, resample
@@ -97,6 +98,14 @@ def score_in_batches(
     detector: Scoring, data: LabelledAudio, positions: Indices, channel: str | None, workers: Workers
 ) -> Iterator[Scores]:
     """Batches as they finish, in any order. The first are scored here, to learn whether workers are worth starting."""
+    # One clip's products are too small to share, and on a busy machine waiting for threads takes several times longer.
+    with threadpool_limits(1, "blas"):
+        yield from _batches_of_scores(detector, data, positions, channel, workers)
+
+
+def _batches_of_scores(
+    detector: Scoring, data: LabelledAudio, positions: Indices, channel: str | None, workers: Workers
+) -> Iterator[Scores]:
     bare = replace(data, rows=data.rows[["key", "label"]], sources=(), notes=())  # the least to send to a worker
     trial_s: list[float] = []
     tried = 0

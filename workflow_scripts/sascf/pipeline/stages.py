@@ -50,8 +50,8 @@ STAGES = {
     "trial": Stage(Kind.WORK, 2),
     "neural": Stage(Kind.WORK, 1),
     "neural_scores": Stage(Kind.WORK, 1),
-    "unseen": Stage(Kind.WORK, 1),
-    "detector": Stage(Kind.WORK, 3),
-    "transfer": Stage(Kind.WORK, 1),
+    "unseen": Stage(Kind.WORK, 2),
+    "detector": Stage(Kind.WORK, 4),
+    "transfer": Stage(Kind.WORK, 2),
     "page": Stage(Kind.WORK, 4),
 }
