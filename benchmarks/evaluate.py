@@ -19,7 +19,10 @@ import psutil
 from sklearn.metrics import roc_curve
 
 from benchmarks.common import header, row
+from sascf.dataset.labelled import open_labelled
 from sascf.evaluation.figures import Bootstrap
+from sascf.evaluation.journal import Journal
+from sascf.evaluation.scoring import Scores
 from tests.signals import save, voice
 
 RATE, SOUNDS, SPEAKERS, ATTACKS = 16_000, 50, 93, 20
@@ -43,6 +46,13 @@ def write_data(folder: Path, count: int) -> pd.DataFrame:
         clips["score"] = random.normal(2 * clips["label"] - 1)
         clips[["key", "score"]].to_csv(folder / f"{system}.txt", sep=" ", header=False, index=False)
     return clips
+
+
+def pretend_interrupted(folder: Path, detector: Path, scores: np.ndarray) -> None:
+    """Leave what a run would that had given the first clips these scores."""
+    (folder / "out").mkdir(exist_ok=True)
+    journal = Journal(folder / "out", detector, None, open_labelled(folder / "keys.txt"))
+    journal.enter(Scores(np.arange(len(scores)), scores, []))
 
 
 def measure(*words: object) -> tuple[str, str, int, int]:
@@ -79,6 +89,7 @@ def main() -> None:
     parser.add_argument("--detector", type=Path, help="without one, only `score` is measured")
     parser.add_argument("--clips", type=int, nargs="+", default=[6000, 60_000, 600_000])
     parser.add_argument("--workers", type=int, nargs="+", default=[os.cpu_count()])
+    parser.add_argument("--most-scored", type=int, metavar="N", help="`evaluate` resumes with only so many clips left")
     options = parser.parse_args()
     header("Command", "Clips", "Wall s", "CPU s", "Main process MB", "Largest worker MB")
     for count in options.clips:
@@ -86,6 +97,8 @@ def main() -> None:
             folder = Path(name)
             clips, keys, out = write_data(folder, count), folder / "keys.txt", ("--out", folder / "out")
             for workers in options.workers if options.detector else ():
+                if options.most_scored and count > options.most_scored:
+                    pretend_interrupted(folder, options.detector, clips["score"].to_numpy()[: -options.most_scored])
                 words = ("--detector", options.detector, keys, "--audio", folder, "--workers", workers)
                 row(f"evaluate, {workers} workers", f"{count:,}", *measure("evaluate", *words, *out))
             files = (folder / "a.txt", folder / "b.txt")

@@ -24,7 +24,6 @@ from sascf.evaluation.score_files import DECIMALS, SCORES_FILE, UNSCORED_COLUMNS
 from sascf.evaluation.scoring import Unscored, Workers, score_in_batches
 from sascf.features.catalog import Channel
 from sascf.seeding import grouped
-from sascf.storage.digests import digest_of, file_digest
 from sascf.storage.ownership import note_written
 from sascf.storage.tables import write_csv
 from sascf.storage.text import printable
@@ -50,7 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
     measuring.claim(systems=1, inputs=[arguments.detector, *data.sources], also=[SCORES_FILE, UNSCORED_FILE])
     if not arguments.out:
         print("The scores will not be kept. Add --out DIR for that.", file=sys.stderr)
-    journal = _journal(data, arguments) if arguments.out else None
+    journal = Journal(arguments.out, arguments.detector, arguments.channel, data) if arguments.out else None
     scores, unscored = _score(detector, data, journal, arguments)
     if np.isnan(scores).all():
         raise SascfError(f"No clip could be scored: {unscored[0].where} is {unscored[0].reason}. Check the audio.")
@@ -61,11 +60,6 @@ def run(arguments: argparse.Namespace) -> None:
     measuring.show({arguments.detector.stem: scores}, [summary, *_by_reason(data, scores, unscored)])
     if journal:
         journal.discard()
-
-
-def _journal(data: LabelledAudio, arguments: argparse.Namespace) -> Journal:
-    scorer = digest_of(file_digest(arguments.detector), arguments.channel)
-    return Journal(arguments.out, scorer, data)
 
 
 def _score(

@@ -7,14 +7,16 @@ from pathlib import Path
 
 from sascf.dataset.labelled import LabelledAudio
 from sascf.evaluation.scoring import Scores
+from sascf.storage.digests import digest_of, file_digest
 
 _FORMAT = 1
 
 
 class Journal:
-    """A hidden file with a line per scored clip. `scorer` is a digest of all that shapes a score besides the audio."""
+    """A hidden file with a line per scored clip. Its name stands for all that shapes a score besides the audio."""
 
-    def __init__(self, folder: Path, scorer: str, data: LabelledAudio) -> None:
+    def __init__(self, folder: Path, detector: Path, channel: str | None, data: LabelledAudio) -> None:
+        scorer = digest_of(file_digest(detector), channel)
         self._path, self._data = folder / f".sascf-scores-{_FORMAT}-{scorer[:16]}", data
 
     def recall(self) -> Iterator[tuple[int, float]]:
