@@ -30,6 +30,7 @@ dependencies:
       - scipy==1.18.1
       - soundfile==0.14.0
       - soxr==1.2.0
+      - threadpoolctl==3.8.0
       - torch==2.16.0
       - tqdm==4.70.2
       - transformers==5.27.1
