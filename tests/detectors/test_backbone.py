@@ -62,6 +62,19 @@ def test_another_kind_of_model_is_refused_before_its_weights_are_read(tmp_path):
         opened(tmp_path)
 
 
+def test_the_fingerprint_does_not_depend_on_the_threads(tmp_path):
+    """Or else a killed run would start again when it is given other cores."""
+    folder = write_backbone(tmp_path, hidden_size=128, num_conv_pos_embeddings=128, num_hidden_layers=1)
+    before, fingerprints = torch.get_num_threads(), set()
+    try:
+        for threads in (1, 2):
+            torch.set_num_threads(threads)
+            fingerprints.add(opened(folder).fingerprint)
+    finally:
+        torch.set_num_threads(before)
+    assert len(fingerprints) == 1
+
+
 def test_the_fingerprint_follows_the_weights_and_not_the_folder(tmp_path):
     first, same, other = (opened(write_backbone(tmp_path / name, seed=name == "c")) for name in "abc")
     assert first.fingerprint == same.fingerprint != other.fingerprint

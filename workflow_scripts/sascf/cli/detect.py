@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import cast
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from sascf.audio import decoding, pcm
 from sascf.audio.microphone import microphone
@@ -45,7 +46,8 @@ def run(arguments: argparse.Namespace) -> int:
     detector = load_detector(arguments.detector, device=arguments.device)
     print(printable(detector.description), file=sys.stderr)
     all_read = True
-    with suppress(_ListeningEnded):
+    # A block's products are too small to share between threads.
+    with threadpool_limits(1, "blas"), suppress(_ListeningEnded):
         for name in arguments.inputs or [_MICROPHONE]:
             judge = _judge_folder if name != "-" and Path(name).is_dir() else _judge_one
             all_read &= judge(name, detector, arguments)

@@ -108,6 +108,15 @@ def _loudest_excerpts(blocks: Blocks, loudness: Values) -> Values:
     return excerpts[np.arange(len(blocks)), totals[:, : excerpts.shape[1]].argmax(axis=1)]
 
 
+def _plain_weight(convolution: torch.nn.Conv1d) -> Tensor:
+    """With its weight norm worked out. PyTorch's own sum varies with the threads, and the fingerprint must not."""
+    stored = {key.removeprefix("parametrizations.weight."): value for key, value in convolution.state_dict().items()}
+    if "weight" in stored:
+        return stored["weight"]
+    gain, direction = (stored[name].double().numpy() for name in ("original0", "original1"))
+    return torch.from_numpy(gain * direction / np.sqrt(np.square(direction).sum(axis=(0, 1)))).float()
+
+
 def open_backbone(pretrained: Pretrained, device: str = "cpu") -> Backbone:
     """The first layers of a Wav2Vec2, HuBERT or WavLM model, which is downloaded if need be."""
     kind = pretrained.config().get("model_type")
@@ -135,7 +144,7 @@ def open_backbone(pretrained: Pretrained, device: str = "cpu") -> Backbone:
         for key, tensor in model.state_dict().items()
         if key.startswith(_USED_PARTS) and not key.startswith(unused)
     }
-    tensors[f"{POSITIONAL}.conv.weight"] = model.get_submodule(POSITIONAL).conv.weight
+    tensors[f"{POSITIONAL}.conv.weight"] = _plain_weight(model.get_submodule(POSITIONAL).conv)
     if kind == "wavlm":
         frames = int(model._get_feat_extract_output_lengths(EXCERPT_SAMPLES, add_adapter=False))
         tensors[POSITION_BIAS] = model.encoder.layers[0].attention.compute_bias(frames, frames)

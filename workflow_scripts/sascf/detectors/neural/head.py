@@ -1,6 +1,7 @@
 """The head: a ridge regression from a clip's mean row to its label, fitted in flat memory."""
 
-from collections.abc import Iterator
+from itertools import batched
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,43 +13,72 @@ from sascf.detectors.neural.embedding import Embeddings
 from sascf.evaluation.clips import weights_of
 from sascf.evaluation.metrics import Flags
 
-_PENALTY = 0.3
 # How much each part of a row may say, however many columns it has.
-SHARES = Parts(unit=0.5, excitation=1.0, fine=0.1)
+SHARES = Parts(unit=1.0, excitation=1.0, fine=0.1)
+_PENALTY = 2.0
+_LEAST_WAVERING = 0.3  # added to each column's variance within clips, as a share of that between them
+_LEAST_UNIT_SCALE = 0.1  # of the median unit's. One that hardly fires in training must not decide alone elsewhere
 _CLIPS_AT_ONCE = 256
+
+
+class _Moments(NamedTuple):
+    class_means: Tensor  # [2, columns]: fake, then genuine
+    products: Tensor  # [columns, columns]: the mean of the clips' outer products
+    wavering: Tensor  # the covariance of the excitation's columns between the blocks of one clip
 
 
 def fit_head(embeddings: Embeddings, clips: Flags) -> Linear:
     """The classes weigh the same, and so do a class's conditions."""
-    parts, device = embeddings.backbone.parts, embeddings.backbone.device
-    width = sum(parts)
-    class_means = torch.zeros(2, width, dtype=torch.float64, device=device)
-    scatter = torch.zeros(width, width, dtype=torch.float64, device=device)
-    for values, weights, labels in _batches(embeddings, clips):
-        class_means.index_add_(0, labels, 2 * weights[:, None] * values)
-        scatter.addmm_((weights[:, None] * values).T, values)
+    parts = embeddings.backbone.parts
+    voice = slice(parts.unit, parts.unit + parts.excitation)
+    class_means, scatter, wavering = _moments(embeddings, clips, voice)
     mean = class_means.mean(dim=0)
-    scatter -= torch.outer(mean, mean)
+    scatter.addr_(mean, mean, alpha=-1)
     scale = scatter.diagonal().clamp(min=1e-12).sqrt()
-    scatter /= torch.outer(scale, scale)
-    penalties = np.repeat(_PENALTY * np.divide(parts, SHARES) / clips.sum(), parts)
-    scatter.diagonal().add_(torch.from_numpy(penalties).to(device))
+    scale[: parts.unit].clamp_(min=_LEAST_UNIT_SCALE * scale[: parts.unit].median())
+    scatter.div_(scale).div_(scale[:, None])
+
+    strength = _PENALTY / int(clips.sum())
+    penalties = scale.new_tensor(np.repeat(np.divide(parts, SHARES), parts))
+    penalties[voice] = 0
+    wavering /= torch.outer(scale[voice], scale[voice])
+    scatter[voice, voice] += strength / SHARES.excitation * _wavering_penalty(wavering, scatter[voice, voice])
+    scatter.diagonal().add_(strength * penalties)
+
     gap = (class_means[1] - class_means[0]) / scale / 2
     coefficients = torch.cholesky_solve(gap[:, None], torch.linalg.cholesky(scatter))[:, 0]
     arrays = (each.float().cpu().numpy() for each in (mean, scale, coefficients))
     return Linear(*arrays, bias=np.zeros((), np.float32))
 
 
-def _batches(embeddings: Embeddings, clips: Flags) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
-    positions, rows = np.flatnonzero(clips), embeddings.rows[clips]
-    weights, labels = weights_of(rows), rows["label"].to_numpy(np.int64)
-    for start in range(0, len(positions), _CLIPS_AT_ONCE):
-        part = slice(start, start + _CLIPS_AT_ONCE)
-        means = [
-            np.average(clip.values, 0, clip.weights.astype(float)) for clip in map(embeddings.read, positions[part])
-        ]
-        values, shares, classes = (
-            torch.tensor(each, device=embeddings.backbone.device)
-            for each in (np.array(means), weights[part], labels[part])
-        )
-        yield values, shares, classes
+def _wavering_penalty(wavering: Tensor, scatter: Tensor) -> Tensor:
+    """What changes within a clip comes from the words and not from the generator, so it costs more to rely on.
+
+    This is within-class covariance normalisation, with each clip as a class. It is scaled to be as strong as the
+    plain penalty, which is what it becomes if every clip has a single block.
+    """
+    wavering.diagonal().add_(_LEAST_WAVERING)
+    return wavering * torch.linalg.solve(wavering, scatter).trace().clamp(min=1)
+
+
+def _moments(embeddings: Embeddings, clips: Flags, voice: slice) -> _Moments:
+    def tensor(array: object) -> Tensor:
+        return torch.tensor(np.asarray(array), dtype=torch.float64, device=embeddings.backbone.device)
+
+    parts, rows = embeddings.backbone.parts, embeddings.rows[clips]
+    shapes = (2, sum(parts)), (sum(parts), sum(parts)), (parts.excitation, parts.excitation)
+    moments = _Moments(*(torch.zeros(s, dtype=torch.float64, device=embeddings.backbone.device) for s in shapes))
+    trials = zip(np.flatnonzero(clips), weights_of(rows), rows["label"].to_numpy(int), strict=True)
+    for batch in batched(trials, _CLIPS_AT_ONCE, strict=False):
+        means, deviations = [], []
+        for position, weight, label in batch:
+            clip = embeddings.read(position)
+            shares = clip.weights / clip.weights.sum(dtype=float)
+            mean = np.einsum("b,bc->c", shares, clip.values)
+            moments.class_means[label] += tensor(2 * weight * mean)
+            means.append(np.sqrt(weight) * mean)
+            deviations.append(np.sqrt(weight * shares)[:, None] * (clip.values[:, voice] - mean[voice]))
+        between, within = tensor(means), tensor(np.concatenate(deviations))
+        moments.products.addmm_(between.T, between)
+        moments.wavering.addmm_(within.T, within)
+    return moments
