@@ -13,11 +13,16 @@ import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import fft
+from sklearn.linear_model import Ridge
 
 import sascf
 from sascf.cli.main import main
+from sascf.dataset.labelled import open_labelled
 from sascf.detectors.file import save_detector
-from sascf.detectors.neural.backbone import Backbone
+from sascf.detectors.neural import head
+from sascf.detectors.neural.backbone import Backbone, open_backbone
+from sascf.detectors.neural.embedding import embed
+from sascf.storage.pretrained import find_pretrained
 from tests.detectors.backbones import write_backbone
 from tests.signals import noise, save, voice
 
@@ -81,6 +86,25 @@ def test_it_tells_unheard_clips_apart(detector, device):
     assert verdicts == ["fake", "genuine"] * 3
     assert detector.device == device
     assert "tiny, trained on 15 genuine and 15 fake clips of labels.csv" in detector.description
+
+
+def test_the_head_is_the_penalised_regression_that_it_claims_to_be(table, backbone, tmp_path):
+    """Solved here by scikit-learn, on all rows at once and in coordinates that make the penalty a plain one."""
+    embeddings = embed(open_labelled(table), open_backbone(find_pretrained(str(backbone), backbone)), tmp_path)
+    clips, parts = [embeddings.read(position) for position in range(30)], embeddings.backbone.parts
+    means = np.array([np.average(each.values.astype(float), 0, each.weights) for each in clips])
+    model = head.fit_head(embeddings, embeddings.usable)
+    rows = (means - means.mean(axis=0)) / model.scale
+
+    own = slice(parts.unit, parts.unit + parts.excitation)
+    within = sum(np.cov((c.values / model.scale)[:, own].T, aweights=c.weights, bias=True) for c in clips) / 30
+    within += 0.3 * np.eye(parts.excitation)
+    penalty = np.diag(np.repeat(np.divide(parts, head.SHARES), parts))
+    penalty[own, own] = within * np.trace(np.linalg.solve(within, np.cov(rows[:, own].T, bias=True)))
+    basis = np.linalg.cholesky(penalty)
+    whitened = np.linalg.solve(basis, rows.T).T
+    expected = Ridge(alpha=2.0).fit(whitened, 2 * embeddings.rows["label"].to_numpy(float) - 1).predict(whitened)
+    np.testing.assert_allclose(model.score(means), expected, atol=2e-3)
 
 
 def test_every_device_gives_the_scores_of_the_cpu(detector, trained):
