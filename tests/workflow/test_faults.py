@@ -14,17 +14,25 @@ import pytest
 from sascf.pipeline.foresight import sources as foresight
 from tests.builds import digests_of, run_jobs, sascf, small_config, workflow, workflow_words
 
-KILLS = 20
+STAGES = (  # a run is killed in the jobs that follow each of these
+    [],
+    ["plan", "rvc_plan"],
+    ["genuine_pass", "rvc_analyse"],
+    ["codec_pass", "rvc_convert"],
+    ["card"],
+    ["extract"],
+    ["trial"],
+)
 
 
-def run_and_kill(words, folder, share, pause_s):
-    """Kill the whole run soon after this share of its jobs. Returns the shards that it reported as finished."""
+def run_and_kill(words, folder, pause_s):
+    """Kill the whole run soon after its first job. Returns the shards that it reported as finished."""
     output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     log = ""
     with subprocess.Popen(words, cwd=folder, start_new_session=True, **output) as process:
         for line in process.stdout:
             log += line
-            if (steps := re.match(r"(\d+) of (\d+) steps", line)) and int(steps[1]) >= share * int(steps[2]) - 1:
+            if re.match(r"\d+ of \d+ steps", line):
                 break
         time.sleep(pause_s)
         assert process.poll() is None, log
@@ -38,8 +46,10 @@ def test_a_build_survives_being_killed(tmp_path, command):
     calm = run_jobs(values | {"results": str(tmp_path / "calm")})
     dataset, chance, finished = tmp_path / "results/dataset", random.Random(0), {}
     words = [sys.executable, "-m", "sascf", *workflow_words(tmp_path, values, "--printshellcmds")]
-    for left in range(KILLS, 0, -1):  # equal shares of the remaining jobs, so that the kills reach every stage
-        for shard in run_and_kill(words, tmp_path, 1 / (left + 2), chance.uniform(0, 0.3)):
+    for rules in STAGES:
+        if rules:  # the way to the next kill is quicker in this process
+            run_jobs(values, "all", until=rules, folder=tmp_path)
+        for shard in [*dataset.rglob("*.parquet"), *run_and_kill(words, tmp_path, chance.uniform(0, 0.3))]:
             finished.setdefault(shard, shard.stat().st_mtime_ns)
     workflow(tmp_path, values)
     assert digests_of(dataset) == digests_of(calm.dataset) and command("verify", dataset)[0] == 0

@@ -145,10 +145,10 @@ def test_deleted_weights_are_fetched_again_only_for_a_job_that_loads_them(values
 
     def fetch(_, folder):
         if not folder.exists():
-            shutil.copytree(standins("F1") / "F1", folder)
+            shutil.copytree(standins("F3") / "F3", folder)
 
     monkeypatch.setattr("sascf.codecs.models.fetch_missing", fetch)
-    values |= {"clips": 3, "codecs": ["F1"], "weights": weights, "health_check": False}
+    values |= {"clips": 3, "codecs": ["F3"], "weights": weights, "health_check": False}
     run_jobs(values)
     shutil.rmtree(weights)
     assert not run_jobs(values).ran()

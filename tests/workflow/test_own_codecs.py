@@ -111,14 +111,14 @@ def test_bitrates_are_codecs_of_their_own_that_share_one_download(values, tmp_pa
 
     def fetch(_, folder):
         if not folder.exists():
-            downloads.append(shutil.copytree(standins("F1") / "F1", folder))
+            downloads.append(shutil.copytree(standins("F3") / "F3", folder))
 
     monkeypatch.setattr("sascf.codecs.models.fetch_missing", fetch)
-    values |= {"codecs": ["f1@0.50", "F1@4"], "weights": tmp_path / "weights", "health_check": False}
+    values |= {"codecs": ["f3@0.50", "F3@4"], "weights": tmp_path / "weights", "health_check": False}
     build = run_jobs(values)
-    assert downloads == [tmp_path / "weights/F1"] and build.ran("download_weights") == ["download_weights F1"]
-    low, high = ([row["audio"] for row in rows_of(build.dataset, "speech_fake", name)] for name in ("F1@0.5", "F1@4"))
+    assert downloads == [tmp_path / "weights/F3"] and build.ran("download_weights") == ["download_weights F3"]
+    low, high = ([row["audio"] for row in rows_of(build.dataset, "speech_fake", name)] for name in ("F3@0.5", "F3@4"))
     assert len(low) == 3 and set(low).isdisjoint(high) and build.card.read_text().count("| model.pth |") == 1
     before = digests_of(build.dataset / "speech_fake")
-    assert repeated_codecs(values | {"codecs": [*values["codecs"], "F1@2"]}) == {"F1@2"}
+    assert repeated_codecs(values | {"codecs": [*values["codecs"], "F3@2"]}) == {"F3@2"}
     assert before.items() <= digests_of(build.dataset / "speech_fake").items()

@@ -1,13 +1,12 @@
 """What Snakemake builds again, and what it leaves alone."""
 
-import re
 import shlex
 import shutil
 from collections import Counter
 
 import pytest
 
-from tests.builds import digests_of, sascf, small_config, workflow, write_corpora
+from tests.builds import digests_of, dry_run, run_jobs, sascf, small_config, workflow, write_corpora
 from tests.signals import noise, save
 
 RESULTS = "my 'résultats' $HOME"
@@ -18,19 +17,19 @@ SPEAKERS = ("o'brien", 'a "b", c', "$(touch x)", "{zoë}", "<b>é")
 def project(tmp_path_factory, standins):
     """Every path and name in it needs quoting. Tests leave it as they found it."""
     folder = tmp_path_factory.mktemp("project")
-    shutil.copytree(standins("F1") / "F1", folder / "weights/F1")
+    shutil.copytree(standins("F3") / "F3", folder / "weights/F3")
     values = small_config(folder, **write_corpora(folder / "a {b} $c'", SPEAKERS), results=RESULTS, health_check=False)
-    values |= {"clips": 5, "codecs": ["F1", "OPUS"], "conditions": ["M_rr", "M_fr", "env_fake"]}
+    values |= {"clips": 5, "codecs": ["F3", "OPUS"], "conditions": ["M_rr", "M_fr", "env_fake"]}
+    run_jobs(values, "detectors", "features", folder=folder, each_rule_in_a_shell=True)
     output = workflow(folder, values)
     assert f"Report:    {RESULTS}/report.html" in output and "The build has 37 clips" in output
     return folder, values, folder / RESULTS
 
 
-def pending(project, *words, **changes):
+def pending(project, *targets, **changes):
     """The jobs of a dry run, as a count per rule and the files that they would write."""
-    output = workflow(project[0], project[1] | changes, *words, "--dry-run")
-    rules = Counter(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
-    return rules, "\n".join(re.findall(r"^    output: (.*)", output, re.MULTILINE))
+    jobs = dry_run(project[1] | changes, *targets, folder=project[0])
+    return Counter(job.rule.name for job in jobs), "\n".join(file for job in jobs for file in job.output)
 
 
 def times(results):
@@ -55,9 +54,9 @@ def test_the_device_and_limits_outdate_nothing(project):
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
-        ({"codecs": ["F1", "OPUS", "GL"]}, {"codec_pass": 6, "mix": 6, "manifest": 1, "card": 1}),
+        ({"codecs": ["F3", "OPUS", "GL"]}, {"codec_pass": 6, "mix": 6, "manifest": 1, "card": 1}),
         ({"codec_options": {"OPUS": {"kbps": 8}}}, {"codec_pass": 6, "mix": 6, "manifest": 1, "card": 1}),
-        ({"mix": {"seconds": 2, "scene_dbfs": -40}}, {"mix": 9, "manifest": 1, "card": 1}),
+        ({"mix": {"seconds": 2, "scene_dbfs": -40}}, {"plan": 1, "mix": 9, "manifest": 1, "card": 1}),
         ({"conditions": ["M_rr", "M_fr", "env_fake", "M_ff"]}, {"mix": 6, "manifest": 1, "card": 1}),
         ({"health_check": True}, {"manifest": 1, "card": 1}),
         ({"rvc": {"targets": 3, "clips": 6, "index_rate": 0.5}}, {"card": 1}),
@@ -65,17 +64,16 @@ def test_the_device_and_limits_outdate_nothing(project):
 )
 def test_a_setting_rebuilds_only_what_it_affects(project, change, expected):
     rules, files = pending(project, "dataset", **change)
-    rules.pop("dataset", None)
-    assert rules == expected and ("/F1/" not in files or "codec_pass" not in rules)
+    assert rules == expected and ("/F3/" not in files or "codec_pass" not in rules)
 
 
 def test_one_models_search_reruns_only_its_trials(project):
     detection = project[1]["detection"] | {"search": {"logistic_regression": {"C": 5}, "svm": {"C": 5}}}
-    assert pending(project, detection=detection)[0] == {"trial": 2, "detector": 2, "page": 1, "all": 1}
+    assert pending(project, detection=detection)[0] == {"trial": 2, "detector": 2, "transfer": 1, "page": 1}
 
 
 def test_weights_count_by_content(project):
-    file = project[0] / "weights/F1/config.yaml"
+    file = project[0] / "weights/F3/config.yaml"
     original = file.read_text()
     file.write_text(f"{original}\n")
     rules, files = pending(project, "dataset")
@@ -95,10 +93,10 @@ def test_a_new_recording_plans_again(project):
 def test_regenerating_touches_only_its_own_files(project, command, way):
     folder, values, results = project
     before, stamps = digests_of(results / "dataset"), times(results)
-    redone = {name for name in stamps if name.startswith("dataset/M_fr/F1/")}
+    redone = {name for name in stamps if name.startswith("dataset/M_fr/F3/")}
     if way == "delete":
-        shutil.rmtree(results / "dataset/M_fr/F1")
-        workflow(folder, values, "dataset")
+        shutil.rmtree(results / "dataset/M_fr/F3")
+        run_jobs(values, "dataset", folder=folder)
     elif way == "repair":
         redone = {min(redone)}
         (results / min(redone)).write_bytes(b"cut")
@@ -108,7 +106,7 @@ def test_regenerating_touches_only_its_own_files(project, command, way):
         assert kept.read_bytes() == b"cut"
         kept.unlink()
     else:
-        forced = {name for name in stamps if name.startswith("work/passes/F1/speech")} if way == "passes" else redone
+        forced = {name for name in stamps if name.startswith("work/passes/F3/speech")} if way == "passes" else redone
         workflow(folder, values, "dataset", "--forcerun", *(f"{RESULTS}/{name}" for name in forced))
         redone = redone | forced
     assert {name for name, time in times(results).items() if time != stamps[name]} == redone

@@ -12,7 +12,7 @@ from pathlib import Path
 import yaml
 from filelock import FileLock
 
-from tests.builds import sascf, small_config, workflow
+from tests.builds import dry_run, run_jobs, sascf, small_config, workflow
 
 ROOT = Path(__file__).parents[2]
 
@@ -24,7 +24,7 @@ def test_the_full_preset_dry_runs_with_nothing(tmp_path):
     env = os.environ | {"PYTHONPATH": str(tmp_path / "blocked")}
     result = sascf("run", "-n", "--quiet", "rules", "--configfile", "presets/sascf.yaml", cwd=tmp_path, env=env)
     counts = dict(re.findall(r"^(\w+) +(\d+)$", result.stdout + result.stderr, re.MULTILINE))
-    assert (counts["mix"], counts["codec_pass"], counts["download_weights"]) == (str(76 * 17), str(15 * 3 * 17), "15")
+    assert (counts["mix"], counts["codec_pass"], counts["download_weights"]) == (str(76 * 17), str(15 * 3 * 17), "17")
     assert "1,170,284 clips" in result.stderr and not (tmp_path / "results").exists()
 
 
@@ -37,7 +37,7 @@ def test_a_typo_stops_everything(tmp_path):
 def test_a_build_that_cannot_fit_is_refused(tmp_path):
     values = {"clips": 1_000_000, "shard_size": 1_000_000, "mix": {"seconds": 60, "sample_rate": 48000}}
     assert "check_disk_space: false" in workflow(tmp_path, values, "results/plan.csv", succeeds=False)
-    assert "The build has" in workflow(tmp_path, values, "--dry-run")
+    assert dry_run(values, "dataset")
 
 
 def test_two_runs_cannot_share_a_results_folder(tmp_path):
@@ -59,10 +59,10 @@ def test_replacing_a_voice_converts_only_for_it(tmp_path, standins, rvc_weights)
     values = small_config(tmp_path, rvc=rvc, weights=str(rvc_weights), health_check=False)
     for file in tmp_path.glob("speech/*/[12].wav"):
         file.unlink()
-    workflow(tmp_path, values, "rvc")
+    run_jobs(values, "rvc", folder=tmp_path)
     shutil.copy(standins("rvc-v2-40k") / "rvc-v2-40k/voice.pth", tmp_path / "voices/bob.pth")
-    output = workflow(tmp_path, values, "rvc", "--dry-run")
-    assert re.findall(r"output: .*/((?:analysis|conversion)-\d)", output) == ["conversion-1"]
+    files = " ".join(file for job in dry_run(values, "rvc", folder=tmp_path) for file in job.output)
+    assert re.findall(r"/((?:analysis|conversion)-\d)", files) == ["conversion-1"]
 
 
 def test_the_wheel_runs_outside_the_checkout(tmp_path):

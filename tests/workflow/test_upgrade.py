@@ -15,7 +15,7 @@ import soundfile
 import yaml
 
 import sascf
-from tests.builds import ROOT, digests_of, rows_of, run_jobs, small_config, workflow, write_corpora
+from tests.builds import ROOT, digests_of, rows_of, run_jobs, small_config, sound_of, workflow, write_corpora
 from tests.signals import save, voice
 
 RELEASE = "555364c"
@@ -45,8 +45,8 @@ def release(tmp_path_factory):
 @pytest.fixture(scope="module")
 def original(release, tmp_path_factory, standins):
     folder = tmp_path_factory.mktemp("original")
-    values = small_config(folder, conditions=CONDITIONS, codecs=["OPUS", "F1"], shard_size=4, health_check=False)
-    values["weights"] = str(standins("F1"))
+    values = small_config(folder, conditions=CONDITIONS, codecs=["OPUS", "F3"], clips=5, shard_size=2)
+    values |= {"weights": str(standins("F3")), "health_check": False, "rvc": {"targets": 3, "clips": 3}}
     release(values, detectors=True)
     return values
 
@@ -57,12 +57,15 @@ def values(original, tmp_path):
     return original | {"results": shutil.copytree(original["results"], tmp_path / "results")}
 
 
-def audio_of(dataset):
-    return [
-        (row["condition"], row["codec"], row["id"], row["audio"])
-        for name in CONDITIONS
-        for row in rows_of(dataset, name)
-    ]
+def assert_same_audio(one, other):
+    """To the byte, except that the engine now sums in another order, which can change a sample's last bit."""
+    for name in CONDITIONS:
+        for row, twin in zip(rows_of(one, name), rows_of(other, name), strict=True):
+            assert (row["codec"], row["id"]) == (twin["codec"], twin["id"])
+            if row["codec"] == "F3":
+                assert abs(sound_of(row) - sound_of(twin)).max() <= 2**-15
+            else:
+                assert row["audio"] == twin["audio"]
 
 
 def test_it_verifies_exports_and_scores(values, tmp_path, command):
@@ -77,12 +80,14 @@ def test_its_detector_scores_as_before(values):
     studied = values["results"] / "detectors/codec"
     scores = pd.read_csv(studied / "test_scores.tsv", sep="\t", index_col=0)["cm-score"]
     detector = sascf.load_detector(studied / "best.detector")
-    for row in rows_of(values["results"] / "dataset", "M_rr")[-2:]:
+    for row in (rows_of(values["results"] / "dataset", name)[-1] for name in CONDITIONS):  # a test clip of each
         assert detector.score(*soundfile.read(io.BytesIO(row["audio"]))) == pytest.approx(scores[row["key"]], abs=1e-3)
 
 
 def test_the_same_config_gives_the_same_audio(values, tmp_path):
-    assert audio_of(run_jobs(values | {"results": tmp_path / "new"}).dataset) == audio_of(values["results"] / "dataset")
+    assert_same_audio(
+        run_jobs(values | {"results": tmp_path / "new"}, "dataset").dataset, values["results"] / "dataset"
+    )
 
 
 @pytest.mark.parametrize("passes", ["kept", "deleted"])
@@ -91,11 +96,12 @@ def test_a_run_with_its_settings_repeats_no_pass(values, command, passes):
         name: each for name, each in digests_of(values["results"] / "dataset").items() if name.startswith(CONDITIONS)
     }
     if passes == "deleted":
-        shutil.rmtree(values["results"] / "work/passes/F1")
-    build = run_jobs(values, detectors=True)
+        shutil.rmtree(values["results"] / "work/passes/F3")
+    detectors = passes == "kept"  # once is enough for the study
+    build = run_jobs(values, detectors=detectors)
     assert not build.ran(*PASSES, "mix") and shards.items() <= digests_of(build.dataset).items()
     assert command("verify", build.dataset)[0] == 0 and "kbps: 12" in build.card.read_text()
-    assert not run_jobs(values, detectors=True).ran()
+    assert not run_jobs(values, detectors=detectors).ran()
 
 
 def test_a_dry_run_changes_nothing(values, tmp_path):
@@ -106,9 +112,9 @@ def test_a_dry_run_changes_nothing(values, tmp_path):
 
 def test_its_passes_serve_new_conditions_and_follow_new_settings(values, tmp_path):
     changed = values | {"conditions": [*values["conditions"], "M_fr"], "codec_options": {"OPUS": {"kbps": 6}}}
-    build = run_jobs(changed)
+    build = run_jobs(changed, "dataset")
     assert {job.split()[1] for job in build.ran(*PASSES)} == {"OPUS"}
-    assert audio_of(build.dataset) == audio_of(run_jobs(changed | {"results": tmp_path / "new"}).dataset)
+    assert_same_audio(build.dataset, run_jobs(changed | {"results": tmp_path / "new"}, "dataset").dataset)
 
 
 def test_its_shards_verify_and_load_beside_new_ones(values, tmp_path, command):
@@ -117,7 +123,7 @@ def test_its_shards_verify_and_load_beside_new_ones(values, tmp_path, command):
     for streaming in (False, True):
         rows = datasets.load_dataset(str(build.dataset), "M_ff", split="all", cache_dir=tmp_path, streaming=streaming)
         snrs = {row["codec"]: row["snr_db"] for row in rows.cast_column("audio", datasets.Audio(decode=False))}
-        assert snrs == {"OPUS": None, "F1": None, "OPUS@6": 10}
+        assert snrs == {"OPUS": None, "F3": None, "OPUS@6": 10}
 
 
 def test_its_detectors_are_said_to_be_out_of_date(values, capsys):
