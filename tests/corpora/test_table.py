@@ -219,3 +219,9 @@ def test_extra_columns_never_take_a_name_that_is_in_use(folder):
     [speech] = scanned_text(folder, "path,speaker,id,speech_id\naudio/0.wav,ann,1,2").recordings
     with pytest.raises(SascfError, match="both 'id' and 'speech_id' are taken"):
         extras_of(speech, None)
+
+
+@pytest.mark.parametrize("spelling", ["ZOË", "zoe\u0308", "zoë\0"])
+def test_a_name_is_one_speaker_however_it_is_stored(folder, spelling):
+    with pytest.raises(SascfError, match="share a speaker"):
+        scanned_text(folder, f"path,speaker,split\naudio/0.wav,zoë,train\naudio/1.wav,{spelling},test\n")

@@ -6,6 +6,7 @@ import os
 import posixpath
 import re
 import sys
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise, zip_longest
@@ -123,12 +124,17 @@ def _file_of(row: Row) -> str:
 
 
 def _usual_spellings(names: Iterable[str]) -> dict[str, str]:
-    """Names that differ only in letter case are one name, so that `Ann` and `ann` never land in two splits."""
+    """Names that differ only in case or encoding are one name, so that `Ann` and `ann` never land in two splits."""
     counts = Counter(names)
     usual: dict[str, str] = {}
     for name in sorted(counts, key=lambda name: (-counts[name], name)):
-        usual.setdefault(name.casefold(), name)
-    return {name: usual[name.casefold()] for name in counts}
+        usual.setdefault(_folded(name), name)
+    return {name: usual[_folded(name)] for name in counts}
+
+
+def _folded(name: str) -> str:
+    """macOS stores an accent as a character of its own, and fixed-width exports pad with NUL."""
+    return unicodedata.normalize("NFC", name.rstrip("\0").casefold())
 
 
 def _root_and_prefixes(files: Sequence[str], folder: Path) -> tuple[Path, tuple[str, ...]]:
