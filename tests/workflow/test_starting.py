@@ -57,7 +57,7 @@ def test_replacing_a_voice_converts_only_for_it(tmp_path, standins, rvc_weights)
         shutil.copy(standins("rvc-v1-32k") / "rvc-v1-32k/voice.pth", tmp_path / f"voices/{name}.pth")
     rvc = {"converter": "rvc", "voices": "voices", "targets": "ann, bob", "clips": 3}
     values = small_config(tmp_path, rvc=rvc, weights=str(rvc_weights), health_check=False)
-    for file in tmp_path.glob("speech/*/[12].wav"):
+    for file in tmp_path.glob("speech/*/2.wav"):
         file.unlink()
     run_jobs(values, "rvc", folder=tmp_path)
     shutil.copy(standins("rvc-v2-40k") / "rvc-v2-40k/voice.pth", tmp_path / "voices/bob.pth")
