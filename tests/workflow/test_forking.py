@@ -2,6 +2,7 @@
 
 import json
 import os
+import pkgutil
 import subprocess
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from sascf.pipeline import jobs
 from sascf.pipeline.forking.client import FOLDER_VARIABLE
 from sascf.pipeline.forking.starting import fork_server, forks_of
 from sascf.pipeline.job import RESULTS_VARIABLE
@@ -45,13 +47,13 @@ def start(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     monkeypatch.setenv(RESULTS_VARIABLE, str(tmp_path))
 
-    def begin(name, threads=1):
+    def begin(name, threads=1, module="trial"):
         environment = os.environ | {"OMP_NUM_THREADS": str(threads), "OWN": name}
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         job = subprocess.Popen([sys.executable, "-m", "sascf.pipeline"], env=environment, cwd=tmp_path, **pipes)
         recipe = json.dumps({"stage": "mix", "version": 1, "subject": {}, "settings": {}})
         with job.stdin:
-            job.stdin.write(f"trial.{name}\0{recipe}\0".encode())
+            job.stdin.write(f"{module}.{name}\0{recipe}\0".encode())
         return job
 
     return begin
@@ -102,3 +104,17 @@ def test_without_a_server_a_job_runs_by_itself(start, tmp_path, monkeypatch):
         assert not was_forked(start("tell"))
     monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path / "gone"))
     assert not was_forked(start("tell"))
+
+
+def test_the_libraries_of_all_jobs_leave_the_server_able_to_fork(start):
+    with fork_server():
+        for module in pkgutil.iter_modules(jobs.__path__):
+            assert "AttributeError" in outcome(start("nothing", module=module.name))[1]
+            assert was_forked(start("tell")), module.name
+
+
+def test_a_server_with_threads_does_not_fork(start, tmp_path):
+    with (tmp_path / "trial.py").open("a") as file:
+        file.write("import threading; threading.Thread(target=time.sleep, args=[60], daemon=True).start()")
+    with fork_server():
+        assert not was_forked(start("tell"))

@@ -41,6 +41,7 @@ def _start(folder: str) -> subprocess.Popen[bytes] | None:
         listener.listen(socket.SOMAXCONN)
         own_package = str(Path(__file__).parents[3])
         environment = os.environ | {f"{library}_NUM_THREADS": "1" for library in _THREAD_VARIABLES}
+        environment["JE_ARROW_MALLOC_CONF"] = "background_thread:false"  # or importing pyarrow starts a thread
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, [own_package, os.environ.get("PYTHONPATH")]))
         command = [sys.executable, "-P", "-m", "sascf.pipeline.forking.server", str(listener.fileno())]
         return subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
