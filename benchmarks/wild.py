@@ -98,7 +98,7 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, required=True, help="as for sascf train")
     parser.add_argument("--weights", type=Path, default=Path("weights"))
     parser.add_argument("--steps", nargs="+", choices=steps, default=steps)
-    parser.add_argument("--every", type=int, default=4, help="the channels take all genuine clips, and each nth fake")
+    parser.add_argument("--every", type=int, default=8, help="the channels take all genuine clips, and each nth fake")
     options = parser.parse_args()
     data = open_labelled(options.labels)
     embeddings = embed(data, open_backbone(find_pretrained(DEFAULT_BACKBONE, options.weights)), options.cache)

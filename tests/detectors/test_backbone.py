@@ -14,6 +14,7 @@ LARGE = {"feat_extract_norm": "layer", "do_stable_layer_norm": True, "conv_bias"
 KINDS = {
     "wav2vec2": ("Wav2Vec2Model", {}),
     "with a task's head": ("Wav2Vec2ForCTC", {"conv_bias": True, "num_conv_pos_embeddings": 15}),
+    "a reach beyond the excerpt": ("Wav2Vec2Model", {"num_conv_pos_embeddings": 128}),
     "xls-r": ("Wav2Vec2Model", LARGE),
     "mms": ("Wav2Vec2Model", LARGE | {"adapter_attn_dim": 4}),
     "hubert": ("HubertModel", {"feat_proj_layer_norm": False, "conv_pos_batch_norm": True}),
@@ -54,6 +55,12 @@ def test_the_network_hears_the_loudest_excerpt_of_a_block(tmp_path, monkeypatch)
     block[loud] += voice(1, 16000)[loud]
     backbone.describe(block[None])
     assert np.corrcoef(heard[0][0], block[loud])[0, 1] > 0.99
+
+
+def test_a_block_without_a_voice_hardly_counts_however_loud(tmp_path):
+    speech = voice(1, 16000)
+    _, weights = opened(write_backbone(tmp_path)).describe(np.array([speech, noise(1, 16000, level=speech.std())]))
+    assert 0 < weights[1] < weights[0] / 20
 
 
 def test_another_kind_of_model_is_refused_before_its_weights_are_read(tmp_path):

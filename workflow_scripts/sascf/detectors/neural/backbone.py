@@ -32,6 +32,7 @@ LAYERS = 2  # later layers know more of the words, and less of how the sound was
 EXCERPT_SAMPLES, _STEP_SAMPLES = 6480, 320
 _FADE_HZ = 200
 _LOUDNESS_EXPONENT = 0.25  # a frame counts by this power of its energy
+_VOICED_WEIGHTS = (0.7, 0.85), (0.02, 1.0)  # voicings and their weights: a scene without a voice hardly counts
 _MODEL_CLASSES = {"wav2vec2": "Wav2Vec2Model", "hubert": "HubertModel", "wavlm": "WavLMModel"}
 _USED_PARTS = ("feature_extractor.", "feature_projection.", "encoder.")
 
@@ -77,9 +78,9 @@ class Backbone:
             loudness = np.square(sound).reshape(len(sound), -1, _STEP_SAMPLES).mean(axis=2) ** _LOUDNESS_EXPONENT
             sound = _at_unit_level(sound)
             units = self._mean_activations(_at_unit_level(_loudest_excerpts(sound, loudness)))
-            voice = [excitation.excitation_features(block) for block in sound]
+            voice = np.array([excitation.excitation_features(block) for block in sound])
             values[audible] = np.hstack([units, voice, fine.fine_features(sound)[0]])
-            weights[audible] = loudness.sum(axis=1)
+            weights[audible] = loudness.sum(axis=1) * np.interp(excitation.best_voicing(voice), *_VOICED_WEIGHTS)
         return values, weights
 
     def _mean_activations(self, excerpts: Values) -> Values:
@@ -117,6 +118,12 @@ def _plain_weight(convolution: torch.nn.Conv1d) -> Tensor:
     return torch.from_numpy(gain * direction / np.sqrt(np.square(direction).sum(axis=(0, 1)))).float()
 
 
+def _within_reach(weight: Tensor, frames: int) -> Tensor:
+    """Without the taps that meet only padding in so few frames."""
+    centre = weight.shape[2] // 2
+    return weight[..., centre - frames + 1 : centre + frames] if centre >= frames else weight
+
+
 def open_backbone(pretrained: Pretrained, device: str = "cpu") -> Backbone:
     """The first layers of a Wav2Vec2, HuBERT or WavLM model, which is downloaded if need be."""
     kind = pretrained.config().get("model_type")
@@ -144,9 +151,11 @@ def open_backbone(pretrained: Pretrained, device: str = "cpu") -> Backbone:
         for key, tensor in model.state_dict().items()
         if key.startswith(_USED_PARTS) and not key.startswith(unused)
     }
-    tensors[f"{POSITIONAL}.conv.weight"] = _plain_weight(model.get_submodule(POSITIONAL).conv)
+    frames = EXCERPT_SAMPLES
+    for size, stride in zip(config.conv_kernel, config.conv_stride, strict=True):
+        frames = (frames - size) // stride + 1
+    tensors[f"{POSITIONAL}.conv.weight"] = _within_reach(_plain_weight(model.get_submodule(POSITIONAL).conv), frames)
     if kind == "wavlm":
-        frames = int(model._get_feat_extract_output_lengths(EXCERPT_SAMPLES, add_adapter=False))
         tensors[POSITION_BIAS] = model.encoder.layers[0].attention.compute_bias(frames, frames)
     arrays = {key: tensor.detach().contiguous().numpy().copy() for key, tensor in tensors.items()}
     if not all(np.isfinite(array).all() for array in arrays.values()):

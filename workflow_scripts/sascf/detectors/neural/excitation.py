@@ -45,6 +45,11 @@ def excitation_features(sound: Audio) -> Values:
     return (weights @ measures / weights.sum(axis=1, keepdims=True)).ravel().astype(np.float32)
 
 
+def best_voicing(features: Values) -> Values:
+    """From `[blocks, WIDTH]`, the voicing of each block's most periodic frames: near 0.9 for speech, 0.3 for noise."""
+    return features.reshape(len(features), len(_VOICING_CLASSES), -1)[:, -1, 0]
+
+
 class _Frames:
     """A block's frames, each with its vocal tract and its pitch. Every array has a row per frame."""
 
@@ -95,11 +100,11 @@ def _pitch(power: Values) -> tuple[Values, Values]:
 
 
 def _prosody(frames: _Frames) -> list[Values]:
-    """Loudness, voicing and pitch, and the pitch's slope and bend."""
+    """Voicing first, for `best_voicing`. Then loudness and pitch, and the pitch's slope and bend."""
     pitch = np.log(frames.period)
     changes = np.gradient(pitch), np.diff(np.pad(pitch, 1, "edge"), 2)
     steadiness = [np.log(np.abs(change) + 0.003) for change in changes]
-    return [np.log(frames.energy), frames.correlation, frames.voicing, pitch, *steadiness]
+    return [frames.voicing, frames.correlation, np.log(frames.energy), pitch, *steadiness]
 
 
 def _tract(frames: _Frames) -> list[Values]:

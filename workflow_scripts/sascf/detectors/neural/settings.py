@@ -5,7 +5,7 @@ from pydantic import Field
 from sascf.settings import Section
 
 FEATURES = "neural"  # stands in a detector where a feature set's name would
-VERSION = 2  # raise it when a block would get another row, also if only its fine features change
+VERSION = 3  # raise it when a block would get another row, also if only its fine features change
 DEFAULT_BACKBONE = "facebook/wav2vec2-base-960h"
 
 
