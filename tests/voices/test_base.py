@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from sascf import SascfError
 from sascf.dataset.manifest import require_manifests
 from sascf.pipeline.config import load_config
+from sascf.report.page import Build, Report
 from sascf.voices import rvc
 from sascf.voices.base import Heard, Target
 from sascf.voices.catalogue import ConversionSettings, base_voice
@@ -84,7 +85,12 @@ def test_a_build_with_base_voices(model, tmp_path, command):
     found = re.findall(r"^\| (p\d+) \|.* \| (\d+) \| [\d.]+ \| [\d.]+ \| .*FAILED", card, re.MULTILINE)
     assert {name: int(speaker_id) for name, speaker_id in found} == PLANTED
     assert "The corpus is not VCTK" in card and "health check was switched off" in card and "f0G40k.pth" in card
-    base = require_manifests(build.dataset)["rvc"].base
+    manifest = require_manifests(build.dataset)["rvc"]
+    about = Build(dataset=build.dataset, manifests=[manifest], tasks=[], codec_trials={}, transfer=[], timings=[])
+    page = Report(about).html()
+    assert "may be noise: the voice p225" in page and "only resembles its target" in page
+    assert all(re.search(rf"<td>{name}</td>.*<td>yes</td><td>{each}</td>", page) for name, each in PLANTED.items())
+    base = manifest.base
     assert "not VCTK" not in base.model_copy(update={"is_its_corpus": True}).text
     with build.layout.references.open() as file:
         assert {row["target"] for row in csv.DictReader(file)} == set(PLANTED)
