@@ -23,7 +23,7 @@ def deal(groups: Indices, genuine: Flags, folds: int, seed: int) -> Deal:
     strata = _strata(groups, genuine)
     sizes = [share_out(len(members), _SHARES) for members in strata]
     fold_count = min(folds, *(own["train"] for own in sizes))
-    draws = np.random.default_rng(seed).random(groups.max() + 1)
+    draws = np.random.default_rng(seed).random(int(groups.max()) + 1)
     split_of = np.empty(len(draws), object)
     fold_of = np.empty(len(draws), int)
     for members, own in zip(strata, sizes, strict=True):
