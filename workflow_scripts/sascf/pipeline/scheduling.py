@@ -8,6 +8,7 @@ import atexit
 import shlex
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -55,6 +56,7 @@ def rerun_by_records(workflow: Any, run: Run) -> None:
     DAG.update_needrun = decide
 
 
+@cache  # one server is enough for all the runs of a process
 def fork_local_jobs() -> None:
     """Call this as the run starts. A job's benchmark file still measures its work, though that is not its child."""
     server = ExitStack()

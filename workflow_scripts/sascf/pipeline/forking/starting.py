@@ -29,7 +29,7 @@ def fork_server() -> Iterator[None]:
             with server:
                 yield
         finally:
-            del os.environ[FOLDER_VARIABLE]
+            os.environ.pop(FOLDER_VARIABLE, None)
 
 
 def _start(folder: str) -> subprocess.Popen[bytes] | None:
