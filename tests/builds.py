@@ -96,7 +96,8 @@ def run_jobs(values, *targets, detectors=False, until=(), folder=None, each_rule
         for file in filter(None, (job.log[0], job.benchmark)):
             Path(file).touch()
 
-    with mock.patch.object(Executor, "cached_or_run", call):
+    # A fork server for each build would sit idle until the tests end.
+    with mock.patch.object(Executor, "cached_or_run", call), mock.patch("sascf.pipeline.scheduling.fork_local_jobs"):
         try:
             _execute(values, "local", folder, targets=set(targets), until=set(until))
         except WorkflowError as error:

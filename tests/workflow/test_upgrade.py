@@ -81,7 +81,8 @@ def test_its_detector_scores_as_before(values):
     scores = pd.read_csv(studied / "test_scores.tsv", sep="\t", index_col=0)["cm-score"]
     detector = sascf.load_detector(studied / "best.detector")
     for row in (rows_of(values["results"] / "dataset", name)[-1] for name in CONDITIONS):  # a test clip of each
-        assert detector.score(*soundfile.read(io.BytesIO(row["audio"]))) == pytest.approx(scores[row["key"]], abs=1e-3)
+        score = detector.score(*soundfile.read(io.BytesIO(row["audio"])), require_speech=False)  # as the study does
+        assert score == pytest.approx(scores[row["key"]], abs=1e-3)
 
 
 def test_the_same_config_gives_the_same_audio(values, tmp_path):
