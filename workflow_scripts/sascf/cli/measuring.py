@@ -3,6 +3,7 @@
 import argparse
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -27,7 +28,7 @@ def add_measuring_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--split", type=str.lower, help="train, validation, test or all (default: test, if the data has that split)"
     )
-    columns = {"type": split_names, "action": "extend", "metavar": "COLUMN"}
+    columns: dict[str, Any] = {"type": split_names, "action": "extend", "metavar": "COLUMN"}
     parser.add_argument("--by", **columns, help="a row for each of its values; may be repeated")
     parser.add_argument(
         "--resample", **columns, help="what the intervals resample (default: speaker, location and target, or clips)"

@@ -7,7 +7,7 @@ threads: it holds Python's lock so long that they could not feed a GPU, and it s
 import math
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from pyloudnorm.iirfilter import IIRfilter
 
 from sascf.audio.signal import Audio
@@ -44,6 +44,6 @@ def _block_powers(weighted: NDArray[np.float64], rate: int) -> NDArray[np.float6
     return sums * (1 / (_BLOCK_S * rate))
 
 
-def _lufs(power: NDArray[np.float64]) -> NDArray[np.float64]:
+def _lufs(power: ArrayLike) -> NDArray[np.float64]:
     with np.errstate(divide="ignore"):  # digital silence
         return -0.691 + 10 * np.log10(power)

@@ -185,7 +185,7 @@ def codec_name(written: str) -> str:
 def _with_own_ids(entries: Any) -> Any:
     if not isinstance(entries, dict):
         return {} if entries is None else entries
-    named = {}
+    named: dict[str, Any] = {}
     for written, entry in entries.items():
         name = codec_name(str(written))
         if "@" in name:

@@ -88,7 +88,7 @@ def write_shard(
         }
         row = {name: values[name] for name in schema.names}
         digest.add(row)
-        return row | {"audio": {"bytes": row["audio"], "path": f"{row['key']}.flac"}}
+        return row | {"audio": {"bytes": row["audio"], "path": f"{row['key']!s}.flac"}}
 
     rows = map(stored_row, chain(first, clips))
     plain = schema.names[1:]  # FLAC gains nothing from a dictionary, statistics or compression

@@ -78,7 +78,7 @@ def _frame_features(pieces: Sequence[Values]) -> Values:
     return np.concatenate([*levels, *regularity])
 
 
-def _band_means(weighted_by_bin: Values, power_by_bin: Values) -> Values:
+def _band_means(weighted_by_bin: Values, power_by_bin: Values) -> NDArray[np.floating]:
     starts = _band_starts(len(power_by_bin))
     return np.add.reduceat(weighted_by_bin, starts) / np.add.reduceat(power_by_bin, starts)
 

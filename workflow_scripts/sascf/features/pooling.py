@@ -25,6 +25,6 @@ def loudness_weights(blocks: Blocks) -> Weights:
 
 def pool(scores: ArrayLike, weights: ArrayLike, clips: ArrayLike, clip_count: int) -> NDArray[np.float64]:
     """Each clip's weighted mean score, or NaN if it is silent. `clips` numbers the clip that each block is from."""
-    weights = np.asarray(weights, np.float64)
+    weights, clips = np.asarray(weights, np.float64), np.asarray(clips, np.intp)
     with np.errstate(invalid="ignore"):
         return np.bincount(clips, weights * np.asarray(scores), clip_count) / np.bincount(clips, weights, clip_count)

@@ -116,7 +116,7 @@ class _Xcodec(_Family):
 class _SpeechT5(_Family):
     def prepare(self, preprocessor: dict[str, Any]) -> None:
         sizes = {"sampling_rate": self.config.sampling_rate, "num_mel_bins": self.config.model_in_dim}
-        self._mel = transformers.SpeechT5FeatureExtractor.from_dict(sizes | preprocessor)
+        self._mel: Any = transformers.SpeechT5FeatureExtractor.from_dict(sizes | preprocessor)
 
     def roundtrip(self, clip: Tensor) -> Tensor:
         mel = self._mel(audio_target=clip.cpu().numpy(), sampling_rate=self.sample_rate, return_tensors="pt")
@@ -126,7 +126,7 @@ class _SpeechT5(_Family):
 class _UnivNet(_Family):
     def prepare(self, preprocessor: dict[str, Any]) -> None:
         sizes = {"num_mel_bins": self.config.num_mel_bins}
-        self._mel = transformers.UnivNetFeatureExtractor.from_dict(sizes | preprocessor)
+        self._mel: Any = transformers.UnivNetFeatureExtractor.from_dict(sizes | preprocessor)
 
     @property
     def sample_rate(self) -> int:

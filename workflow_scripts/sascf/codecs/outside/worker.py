@@ -139,7 +139,7 @@ class _Loaded:
                 ) from None
         _seed(0)
         codec = target(**arguments) if inspect.isclass(target) else target
-        self._function = codec if inspect.isclass(target) else partial(target, **arguments)
+        self._function: Any = codec if inspect.isclass(target) else partial(target, **arguments)
         return int(getattr(codec, "sample_rate", 0)), arguments.get("device", "cpu").partition(":")[0]
 
     def run(self, clip: Audio) -> Audio:

@@ -19,7 +19,7 @@ _MOST_DILATION, _LONGEST_BLOCK = 5, 11  # a decoder's reach is worked out from t
 _HIGHEST_RATE = 96_000
 
 # A training checkpoint has no config. These are the upsampling rates that the WebUI pairs with each set of kernels.
-_STRIDES_BY_KERNELS = {
+_STRIDES_BY_KERNELS: dict[tuple[int, ...], list[tuple[int, ...]]] = {
     (16, 16, 4, 4): [(10, 10, 2, 2)],
     (20, 16, 4, 4): [(10, 8, 2, 2)],
     (24, 20, 4, 4): [(12, 10, 2, 2)],

@@ -112,7 +112,7 @@ class Everyone(Casting):
     def _cast_by_count(self, count: int) -> None:
         """In each split, those with the most speech. A split's only speaker would have nobody to be converted from."""
         natural, ranked = self._split(self._pieces.speakers), self._pieces.speakers
-        chosen = []
+        chosen: list[str] = []
         for split, quota in self._quotas(count).items():
             if len(own := set(natural[split])) > 1:
                 chosen += islice((name for name in ranked if name in own), quota)

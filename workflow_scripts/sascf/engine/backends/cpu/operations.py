@@ -159,9 +159,9 @@ class Convolution(Operation):
             mirrored = _reflected(outside, max(length - 1, self._before, self._after))
             outside, mirrored = outside[mirrored < length], mirrored[mirrored < length]
             if len(mirrored):
-                lowest = mirrored.min()
-                window[outside - start] = self.source.rows(lowest, mirrored.max() + 1)[mirrored - lowest]
+                lowest, highest = int(mirrored.min()), int(mirrored.max())
+                window[outside - start] = self.source.rows(lowest, highest + 1)[mirrored - lowest]
 
 
 def _reflected(index: int | NDArray[np.int64], last: int) -> NDArray[np.int64]:
-    return last - np.abs(last - np.abs(index))  # type: ignore[no-any-return]
+    return last - np.abs(last - np.abs(index))

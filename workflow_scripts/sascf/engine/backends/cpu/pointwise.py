@@ -30,7 +30,7 @@ _LONG_RUN = 1024  # values in a loop that is worth starting
 def activation_function(activation: layers.Activation) -> TileFunction:
     match activation:
         case layers.Elu():
-            return _elu  # type: ignore[no-any-return]
+            return _elu
         case layers.Tanh():
             return np.tanh
         case layers.LeakyRelu(slope):

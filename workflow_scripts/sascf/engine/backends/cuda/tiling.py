@@ -32,7 +32,7 @@ class Card:
     @classmethod
     def of(cls, device: torch.device) -> Card:
         properties = torch.cuda.get_device_properties(device)
-        return cls(properties.shared_memory_per_block_optin)  # type: ignore[attr-defined]
+        return cls(properties.shared_memory_per_block_optin)
 
     def conv_tile(self, *, inputs: int, columns: int, taps: int, value_bytes: int) -> Tile:
         # With one tap a step waits for memory and not for products, and narrow tiles let more programs wait at once.
