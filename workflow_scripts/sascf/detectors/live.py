@@ -88,7 +88,8 @@ class Stream:
         for batch in batches(self._cutter.cut(as_mono(chunk), last=last)):
             values, weights = self._feature_set.extract(batch)
             scores = self._score_blocks(values)
-            completed += map(self._add, batch, weights.tolist(), scores.alone.tolist(), scores.in_clip.tolist())
+            per_block = (batch, weights.tolist(), scores.alone.tolist(), scores.in_clip.tolist())
+            completed += map(self._add, *per_block, strict=True)
         return completed
 
     def _add(self, block: Audio, weight: float, alone: float, in_clip: float) -> BlockScore:

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from scipy import fft
 from torch import Tensor
 
@@ -102,7 +103,7 @@ def _at_unit_level(sounds: Values) -> Values:
     return sounds / sounds.std(axis=1, keepdims=True).clip(1e-10)
 
 
-def _loudest_excerpts(blocks: Blocks, loudness: Values) -> Values:
+def _loudest_excerpts(blocks: Blocks, loudness: NDArray[np.floating]) -> Values:
     """`loudness` has a value for each step of each block."""
     excerpts = sliding_window_view(blocks, EXCERPT_SAMPLES, axis=1)[:, ::_STEP_SAMPLES]
     totals = sliding_window_view(loudness, EXCERPT_SAMPLES // _STEP_SAMPLES, axis=1).sum(axis=2)

@@ -7,6 +7,7 @@ taken in short frames, then averaged separately over the unvoiced, the weakly an
 
 from functools import cached_property
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -123,7 +124,7 @@ def _tract(frames: _Frames) -> list[Values]:
 def _pulses(frames: _Frames) -> list[Values]:
     """The shape of the pulses in each band, and whether the bands pulse together."""
     above_diagonal = np.triu_indices(len(_WIDE_BANDS) - 1, 1)
-    measures = []
+    measures: list[NDArray[np.floating]] = []
     # With and without the vocal tract's phase taken out. Only a real tract's ringing is undone by the first.
     for spectrum in (frames.residual, frames.spectrum[:, :_BINS] * frames.whitening):
         envelopes = _band_envelopes(spectrum)
@@ -145,7 +146,7 @@ def _harmonics(frames: _Frames) -> list[Values]:
     """
     edges = 2 * _NARROW_BANDS
     comb = _delay(frames.period, 2 * _FRAME, 2 * _BINS)
-    measures = []
+    measures: list[NDArray[np.floating]] = []
     for power in (frames.short_power, frames.whitened_power(2 * _FRAME)):
         total = _band_sums(power, edges) + _TINY
         fit = _band_sums(power * comb, edges) / total
@@ -185,7 +186,7 @@ def _band_envelopes(spectrum: Spectrum) -> Values:
     return _at_unit_rms(np.abs(_middle(fft.ifft(bands))))
 
 
-def _middle(signals: NDArray) -> NDArray:
+def _middle(signals: NDArray[Any]) -> NDArray[Any]:
     """The half of a frame that its window leaves nearly as it is."""
     quarter = signals.shape[-1] // 4
     return signals[..., quarter:-quarter]
@@ -202,16 +203,16 @@ def _standardised(values: Values) -> Values:
 def _delay(samples: Values, size: int, bins: int) -> Spectrum:
     """The turn of phase that each bin of a transform of this size makes in so many samples."""
     angles = samples[:, None] * np.arange(bins, dtype=np.float32) * (2 * np.pi / size)
-    return np.cos(angles) + 1j * np.sin(angles)
+    return (np.cos(angles) + 1j * np.sin(angles)).astype(np.complex64, copy=False)
 
 
 def _power(spectrum: Spectrum) -> Values:
     return np.square(spectrum.real) + np.square(spectrum.imag)
 
 
-def _band_sums(values: NDArray, edges: NDArray[np.intp]) -> NDArray:
+def _band_sums(values: NDArray[Any], edges: NDArray[np.intp]) -> NDArray[Any]:
     return np.add.reduceat(values, edges[:-1], axis=1)
 
 
-def _band_means(values: NDArray, edges: NDArray[np.intp]) -> NDArray:
+def _band_means(values: NDArray[Any], edges: NDArray[np.intp]) -> NDArray[Any]:
     return _band_sums(values, edges) / np.diff(edges).astype(np.float32)

@@ -47,8 +47,8 @@ def fit_head(embeddings: Embeddings, clips: Flags) -> Linear:
 
     gap = (class_means[1] - class_means[0]) / scale / 2
     coefficients = torch.cholesky_solve(gap[:, None], torch.linalg.cholesky(scatter))[:, 0]
-    arrays = (each.float().cpu().numpy() for each in (mean, scale, coefficients))
-    return Linear(*arrays, bias=np.zeros((), np.float32))
+    centre, spread, weights = (each.float().cpu().numpy() for each in (mean, scale, coefficients))
+    return Linear(centre, spread, weights, bias=np.zeros((), np.float32))
 
 
 def _wavering_penalty(wavering: Tensor, scatter: Tensor) -> Tensor:
@@ -72,7 +72,7 @@ def _moments(embeddings: Embeddings, clips: Flags, voice: slice) -> _Moments:
     for batch in batched(trials, _CLIPS_AT_ONCE, strict=False):
         means, deviations = [], []
         for position, weight, label in batch:
-            clip = embeddings.read(position)
+            clip = embeddings.read(int(position))
             shares = clip.weights / clip.weights.sum(dtype=float)
             mean = np.einsum("b,bc->c", shares, clip.values)
             moments.class_means[label] += tensor(2 * weight * mean)

@@ -201,7 +201,7 @@ def _positional(parts: _Parts, activation: Step) -> list[Step]:
     """A wide, grouped convolution, which tells each frame of its neighbours."""
     channels, per_group, size = parts["conv.weight"].shape
     pad = partial(F.pad, pad=(0, 0, size // 2, (size - 1) // 2))
-    steps = [pad, parts.convolution(groups=channels // per_group), activation]
+    steps: list[Step] = [pad, parts.convolution(groups=channels // per_group), activation]
     if (variance := parts.get("batch_norm.running_var")) is None:
         return steps
     gain = parts["batch_norm.weight"] * torch.rsqrt(variance + _TORCH_EPSILON)

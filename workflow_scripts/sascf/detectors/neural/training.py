@@ -106,7 +106,7 @@ def fit(
 
 def _score(embeddings: Embeddings, head: Scorer, chosen: Flags) -> HeldOut:
     rows, clip_scores, block_scores = embeddings.rows[chosen], [], []
-    for position in np.flatnonzero(chosen):
+    for position in np.flatnonzero(chosen).tolist():
         clip = embeddings.read(position)
         scores = head.score(clip.values)
         clip_scores.append(np.average(scores, weights=clip.weights))
