@@ -23,6 +23,7 @@ WITH_EXAMPLES = [
 @pytest.mark.parametrize("module", WITH_EXAMPLES)
 def test_the_examples_run(module, built, tmp_path, monkeypatch):
     shutil.copy(built.detectors("codec") / "best.detector", tmp_path)
+    (tmp_path / "results").symlink_to(built.results)
     monkeypatch.chdir(tmp_path)
     result = doctest.testmod(import_module(module), optionflags=doctest.ELLIPSIS)
     assert result.attempted and not result.failed

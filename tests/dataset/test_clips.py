@@ -1,8 +1,6 @@
 """`sascf.Clips` and its sampler, in people's own training loops."""
 
-import doctest
 from collections import Counter
-from importlib import import_module
 
 import numpy as np
 import pytest
@@ -155,12 +153,3 @@ def test_processes_get_their_own_shares(built):
 def test_misuse_is_explained(built, use, message):
     with pytest.raises(sascf.SascfError, match=message):
         use(built.dataset)
-
-
-@pytest.mark.parametrize("module", ["clips", "sampler"])
-def test_the_examples_run(built, monkeypatch, module):
-    monkeypatch.chdir(built.results.parent)
-    result = doctest.testmod(
-        import_module(f"sascf.dataset.clips.{module}"), extraglobs={"sascf": sascf, "torch": torch}
-    )
-    assert result.attempted and not result.failed

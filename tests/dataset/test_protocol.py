@@ -115,7 +115,8 @@ def test_the_audit_finds_a_planted_leak(build_with):
 def test_converted_rows_differ_from_their_sources_only_in_the_voice(built):
     genuine = {row["id"]: row for row in rows_of(built.dataset, "rvc", "real")}
     fakes = rows_of(built.dataset, "rvc", "KNN")
-    assert len(fakes) == len(genuine) == 15 and {row["target"] for row in genuine.values()} == {None}
+    # Of the 15 utterances, the test split's voice keeps one back to learn from.
+    assert len(fakes) == len(genuine) == 14 and {row["target"] for row in genuine.values()} == {None}
     for row in fakes:
         real, fake = sound_of(genuine[row["id"]]), sound_of(row)
         assert len(real) == len(fake) and abs(dbfs(real) - dbfs(fake)) < 0.01 and row["label"] == 0

@@ -49,6 +49,7 @@ class Clips(Dataset[Item]):
         seed: With the epoch, it fixes every crop. All versions of a sascf clip are cropped at the same place.
 
     Example:
+        >>> import sascf, torch
         >>> clips = sascf.Clips("results/dataset", split="train", crop_s=4)
         >>> loader = torch.utils.data.DataLoader(clips, batch_size=8, sampler=sascf.BalancedSampler(clips))
         >>> batch = next(iter(loader))

@@ -29,6 +29,7 @@ class BalancedSampler(Sampler[int]):
         num_replicas: The count of processes, and `rank` this one's number. By default those of `torch.distributed`.
 
     Example:
+        >>> import sascf
         >>> clips = sascf.Clips("results/dataset", split="train")
         >>> sampler = sascf.BalancedSampler(clips, by="codec", num_samples=100)
         >>> sum(clips[position]["label"] for position in sampler)
