@@ -1,7 +1,6 @@
 PYTHON ?= python$(shell cat .python-version)
 CORES ?= 2
-# Compiling every installed file would take longer than all the downloads. Python compiles what it imports.
-PIP = .venv/bin/pip install --quiet --no-compile --disable-pip-version-check --constraint envs/pins.txt
+PIP = .venv/bin/pip install --quiet --disable-pip-version-check --constraint envs/pins.txt
 
 .PHONY: demo test
 
